@@ -1,0 +1,27 @@
+PYTHON ?= python3
+TORCH ?= torch==2.13.0
+BIN := .venv/bin
+READY := .venv/.installed
+
+.PHONY: run test lint tables install
+
+run: $(READY)
+	$(BIN)/ffbench fit --config experiments/swe_fieldformer.yaml
+
+test: $(READY)
+	$(BIN)/pytest -q -n 2 --dist worksteal
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+tables: $(READY)
+	$(BIN)/ffbench tables
+
+install: $(READY)
+
+$(READY): setup.cfg
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q "$(TORCH)" -e ".[dev]"
+	touch $@

@@ -1,0 +1,5 @@
+# Scattered readings are hidden.
+class_path: ffbench.regimes.SensorSpace
+init_args:
+  source:
+    class_path: ffbench.sources.AQI36

@@ -1,0 +1,5 @@
+# Whole sensors are hidden.
+class_path: ffbench.regimes.Holdout
+init_args:
+  source:
+    class_path: ffbench.sources.Heat

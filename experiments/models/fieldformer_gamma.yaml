@@ -1,0 +1,2 @@
+# FieldFormer with scales that vary in space and time.
+class_path: ffbench.models.FieldFormerGamma

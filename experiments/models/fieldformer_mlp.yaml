@@ -1,0 +1,2 @@
+# FieldFormer without attention.
+class_path: ffbench.models.FieldFormerMLP

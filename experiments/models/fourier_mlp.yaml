@@ -1,0 +1,2 @@
+# A coordinate network on sinusoidal features.
+class_path: ffbench.models.FourierMLP

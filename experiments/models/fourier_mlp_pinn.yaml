@@ -1,0 +1,5 @@
+# Fourier-MLP with the physics terms. Simulations only.
+class_path: ffbench.models.FourierMLP
+init_args:
+  physics: {points: 256}
+  budget: {steps: 2000}

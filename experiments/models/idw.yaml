@@ -1,0 +1,2 @@
+# Control: an inverse-distance mean across sensors.
+class_path: ffbench.models.InverseDistance

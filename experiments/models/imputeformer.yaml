@@ -1,0 +1,2 @@
+# Low-rank attention over a window of all sensors.
+class_path: ffbench.models.ImputeFormer

@@ -1,0 +1,2 @@
+# Control: ordinary kriging across sensors.
+class_path: ffbench.models.Kriging

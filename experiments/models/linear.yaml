@@ -1,0 +1,2 @@
+# Control: straight lines in time.
+class_path: ffbench.models.Linear

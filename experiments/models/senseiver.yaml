@@ -1,0 +1,2 @@
+# Latent attention over one frame.
+class_path: ffbench.models.Senseiver

@@ -1,0 +1,2 @@
+# A coordinate network with sine activations.
+class_path: ffbench.models.Siren

@@ -1,0 +1,5 @@
+# SIREN with the physics terms. Simulations only.
+class_path: ffbench.models.Siren
+init_args:
+  physics: {points: 256}
+  budget: {steps: 2000}

@@ -1,0 +1,2 @@
+# Control: a Gaussian mean in time.
+class_path: ffbench.models.Smoother

@@ -1,0 +1,2 @@
+# A sparse variational Gaussian process.
+class_path: ffbench.models.SVGP

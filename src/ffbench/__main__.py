@@ -1,0 +1,6 @@
+"""``python -m ffbench``."""
+
+from ffbench.cli import main
+
+if __name__ == "__main__":
+    raise SystemExit(main())

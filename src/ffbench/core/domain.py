@@ -1,0 +1,85 @@
+"""The space and time that a record covers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+from torch import Tensor
+
+from ffbench.core.errors import require
+
+
+@dataclass(frozen=True)
+class Domain:
+    """A rectangle in planar units, and a regular time axis.
+
+    Models count time in steps from the first reading, which float32 holds exactly for any record that fits in memory.
+
+    Attributes:
+        origin: The lower corner (x, y).
+        size: The side lengths. On a periodic domain these are the periods.
+        steps: The number of time steps.
+        time_step: The length of a step in the dataset's unit of time (hours, for station data).
+        periodic: Whether both spatial axes wrap.
+        day: Steps per day, or 0 where there is no daily cycle.
+    """
+
+    origin: tuple[float, float]
+    size: tuple[float, float]
+    steps: int
+    time_step: float = 1.0
+    periodic: bool = False
+    day: float = 0.0
+
+    @classmethod
+    def around(cls, positions: NDArray, steps: int, time_step: float = 1.0, day: float = 0.0) -> "Domain":
+        """The open square that holds ``positions`` (sensors, 2) with a 5% margin."""
+        low, high = positions.min(0), positions.max(0)
+        side = 1.1 * float((high - low).max()) or 1.0
+        x, y = ((low + high - side) / 2).tolist()
+        return cls((x, y), (side, side), steps, time_step, day=day)
+
+    def offset(self, to: Tensor, start: Tensor) -> Tensor:
+        """``to - start`` for positions (..., 2), the short way round on a periodic domain."""
+        difference = to - start
+        if not self.periodic:
+            return difference
+        size = difference.new_tensor(self.size)
+        return difference - size * torch.round(difference.detach() / size)
+
+    def distances(self, rows: Tensor, columns: Tensor) -> Tensor:
+        """The distances (N, M) between positions (N, 2) and positions (M, 2)."""
+        return torch.hypot(*self.offset(columns[None], rows[:, None]).unbind(-1))
+
+    def inverse_distance(self, rows: Tensor, columns: Tensor, power: float) -> Tensor:
+        """Unnormalised weights (N, M) in (0, 1]. A column at a row's own position outweighs all others."""
+        near = 1e-6 * max(self.size)
+        return (near / self.distances(rows, columns).clamp(min=near)) ** power
+
+    def to_unit(self, points: Tensor) -> Tensor:
+        """Map positions (..., 2) or coordinates (..., 3) into the unit box."""
+        origin, extent = self._box(points)
+        return (points - origin) / extent
+
+    def from_unit(self, points: Tensor) -> Tensor:
+        """The inverse of :meth:`to_unit`."""
+        origin, extent = self._box(points)
+        return origin + points * extent
+
+    def _box(self, points: Tensor) -> Tensor:
+        return points.new_tensor([(*self.origin, 0), (*self.size, max(self.steps - 1, 1))])[:, : points.shape[-1]]
+
+
+def metres_from_degrees(longitude: ArrayLike, latitude: ArrayLike) -> NDArray:
+    """Project positions to metres east and north (N, 2) of their centre, with an azimuthal equidistant projection."""
+    from pyproj import Proj
+
+    longitude, latitude = np.asarray(longitude, float), np.asarray(latitude, float)
+    require(
+        (np.abs(latitude) <= 90).all() and (np.abs(longitude) <= 360).all(),
+        "A station's coordinates are missing or are not degrees; check that longitude and latitude are not swapped.",
+    )
+    centre = np.angle(np.exp(1j * np.radians(longitude)).mean(), deg=True)  # right across the 180th meridian too
+    project = Proj(proj="aeqd", lon_0=centre, lat_0=latitude.mean(), ellps="WGS84")
+    return np.stack(project(longitude, latitude), axis=-1)

@@ -1,0 +1,37 @@
+"""All that a model is told about a dataset before it sees a reading."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from ffbench.core.domain import Domain
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Plain values only, so that a checkpoint can hold them.
+
+    Attributes:
+        channels: The channels that sensors read.
+        outputs: The field's channels: those that sensors read, then those that none reads.
+        mean: Each read channel's mean over the training readings.
+        std: Their standard deviations.
+        sensors: The positions of the sensors that have training readings.
+        spacing: The mean distance from one of those sensors to its nearest neighbour.
+        equation: A simulation's equation, as :meth:`ffbench.physics.equations.Equation.describe` gives it.
+    """
+
+    domain: Domain
+    channels: list[str]
+    outputs: list[str]
+    mean: list[float]
+    std: list[float]
+    sensors: list[list[float]]
+    spacing: float
+    equation: dict[str, Any] | None = None
+
+    def to_plain(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> "Problem":
+        return cls(**{**plain, "domain": Domain(**plain["domain"])})

@@ -1,0 +1,142 @@
+"""What goes into a model and what comes out.
+
+Shapes throughout ffbench: S sensors, T time steps, C channels, N queries.
+"""
+
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from ffbench.core.errors import require
+
+QUANTILES = torch.arange(1, 20) / 20
+"""The levels 0.05 … 0.95 at which a model states its uncertainty."""
+
+
+@dataclass(eq=False)
+class Observations:
+    """The readings that a model may see. Treat the tensors as read-only.
+
+    Attributes:
+        positions: (S, 2) in the domain's planar units.
+        values: (S, T, C) in original units; NaN where a reading is missing or hidden.
+        visible: (S, T), whether any channel has a reading.
+        tally: (T + 1, S), the number of visible readings before each step.
+    """
+
+    positions: Tensor
+    values: Tensor
+    visible: Tensor = field(init=False, repr=False)
+    tally: Tensor = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        require(
+            self.values.ndim == 3 and self.values.numel() and self.positions.shape == (len(self.values), 2),
+            f"Observations need positions (sensors, 2) and values (sensors, steps, channels), "
+            f"not {tuple(self.positions.shape)} and {tuple(self.values.shape)}.",
+        )
+        require(self.positions.isfinite().all(), "A sensor's position is not finite; give every sensor an x and a y.")
+        require(not self.values.isinf().any(), "A reading is infinite; mark missing readings with NaN.")
+        self.positions, self.values = self.positions.float(), self.values.float()
+        self.visible = ~self.values.isnan().all(-1)
+        self.tally = torch.nn.functional.pad(self.visible.T.cumsum(0, dtype=torch.int32), (0, 0, 1, 0))
+
+    @property
+    def steps(self) -> int:
+        return self.values.shape[1]
+
+    @property
+    def reporting(self) -> Tensor:
+        """(S,), whether the sensor has any visible reading."""
+        return self.tally[-1] > 0
+
+    def read(self, sensors: Tensor, steps: Tensor) -> Tensor:
+        """A copy (B, K, W, C) of sensors (B, K) at steps (B, W). Steps outside the record are NaN."""
+        inside = steps.clamp(0, self.steps - 1)
+        values = self.values[sensors[:, :, None], inside[:, None, :]]
+        return values.masked_fill_((inside != steps)[:, None, :, None], torch.nan)
+
+    def to(self, device: torch.device) -> "Observations":
+        return self if self.values.device == device else Observations(self.positions.to(device), self.values.to(device))
+
+
+@dataclass(eq=False)
+class Queries:
+    """Where and when a model is asked.
+
+    Attributes:
+        coordinates: (N, 3): x, y and the time in steps, which may be fractional.
+        sensors: (N,), the sensor whose reading is asked for, or -1 for the field itself.
+    """
+
+    coordinates: Tensor
+    sensors: Tensor
+
+    @classmethod
+    def anywhere(cls, coordinates: Tensor) -> "Queries":
+        """Ask for the field at ``coordinates`` (N, 3)."""
+        require(coordinates.shape[1:] == (3,), f"Queries need the shape (N, 3), not {tuple(coordinates.shape)}.")
+        return cls(coordinates.float(), torch.full((len(coordinates),), -1, device=coordinates.device))
+
+    @classmethod
+    def at_sensors(cls, positions: Tensor, sensors: Tensor, steps: Tensor) -> "Queries":
+        """Ask for the readings of ``sensors`` (N,) at ``steps`` (N,)."""
+        return cls(torch.cat([positions[sensors].float(), steps[:, None].float()], 1), sensors)
+
+    @property
+    def positions(self) -> Tensor:
+        return self.coordinates[:, :2]
+
+    @property
+    def times(self) -> Tensor:
+        return self.coordinates[:, 2]
+
+    @property
+    def steps(self) -> Tensor:
+        """(N,), the nearest whole step."""
+        return self.times.detach().round().long()
+
+    def __len__(self) -> int:
+        return len(self.sensors)
+
+    def __getitem__(self, index: Tensor | slice) -> "Queries":
+        return Queries(self.coordinates[index], self.sensors[index])
+
+    def to(self, device: torch.device) -> "Queries":
+        return Queries(self.coordinates.to(device), self.sensors.to(device))
+
+
+@dataclass(eq=False)
+class Prediction:
+    """A model's answer.
+
+    Attributes:
+        mean: (N, C).
+        quantiles: (N, C, 19) at :data:`QUANTILES`, from models that state their uncertainty.
+    """
+
+    mean: Tensor
+    quantiles: Tensor | None = None
+
+    @classmethod
+    def gaussian(cls, mean: Tensor, std: Tensor) -> "Prediction":
+        return cls(mean, mean[..., None] + std[..., None] * torch.special.ndtri(QUANTILES).to(mean))
+
+
+@dataclass(eq=False)
+class Examples:
+    """Queries with their answers (N, C) in original units, on which a model may choose its settings."""
+
+    queries: Queries
+    values: Tensor
+
+
+@dataclass(eq=False)
+class Question:
+    """An evaluation batch. It holds no answers: ``group`` and ``chunk`` tell the scorer where to find them."""
+
+    record: Observations
+    queries: Queries
+    group: int
+    chunk: slice

@@ -1,0 +1,97 @@
+"""The evaluation callback that every model shares."""
+
+from typing import Any
+
+import torch
+from lightning.pytorch import Callback, LightningModule, Trainer
+
+from ffbench.core.errors import require
+from ffbench.core.records import Prediction, Question
+from ffbench.evaluation.metric import SUMS, BlockErrors
+from ffbench.evaluation.results import Outcome
+from ffbench.regimes.base import Regime, Split
+from ffbench.regimes.targets import Readings
+
+
+class Evaluation(Callback):
+    """Scores a model's answers against truth that the model never holds.
+
+    After each validation, test or prediction pass, ``outcomes`` has one entry per set of targets, summed over all
+    processes. Validation also logs ``val_rmse`` and ``val_mae``.
+    """
+
+    def __init__(self, regime: Regime) -> None:
+        self.regime = regime
+        self.outcomes: list[Outcome] = []
+
+    def _start(self, model: LightningModule, split: Split) -> None:
+        self._targets = self.regime.targets(split)
+        self._metrics = [BlockErrors(each.blocks, len(each.variables)).to(model.device) for each in self._targets]
+        self._kept: list[tuple[int, int, torch.Tensor]] = []
+        self._finite = True
+
+    def _add(self, prediction: Any, question: Question) -> None:
+        targets = self._targets[question.group]
+        answers = [prediction.mean[..., None]]
+        if prediction.quantiles is not None:
+            answers.append(prediction.quantiles[..., [0, -1]])
+        answer = torch.cat(answers, -1)[:, : len(targets.variables)].cpu()
+        self._finite &= bool(answer.isfinite().all())
+        is_reading = isinstance(targets, Readings)
+        # Intervals describe readings, noise included, so they are not scored against the clean field.
+        scored = prediction if is_reading else Prediction(prediction.mean)
+        self._metrics[question.group].update(scored, targets.truth(question.chunk))
+        if len(answer) and (is_reading or targets.regime is None):
+            self._kept.append((question.group, question.chunk.start, answer))
+
+    def _finish(self, trainer: Trainer) -> None:
+        shares: list[Any] = [(self._finite, self._kept)] * trainer.world_size
+        if trainer.world_size > 1:
+            with torch.inference_mode(False):
+                torch.distributed.all_gather_object(shares, shares[0])
+        require(
+            all(finite for finite, _ in shares),
+            "The model's predictions are not finite, so nothing was scored. Lower model.budget.learning_rate.",
+        )
+        kept = sorted((part for _, parts in shares for part in parts), key=lambda part: part[:2])
+        self.outcomes = []
+        for group, (targets, metric) in enumerate(zip(self._targets, self._metrics, strict=True)):
+            answers = [answer for index, _, answer in kept if index == group]
+            sums = _total(metric)
+            self.outcomes.append(Outcome(targets, sums.numpy(), torch.cat(answers).numpy() if answers else None))
+
+    def on_validation_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._start(pl_module, "validation")
+
+    def on_test_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._start(pl_module, "test")
+
+    def on_validation_batch_end(
+        self,
+        trainer: Trainer,
+        pl_module: LightningModule,
+        outputs: Any,
+        batch: Any,
+        batch_idx: int,
+        dataloader_idx: int = 0,
+    ) -> None:
+        self._add(outputs, batch)
+
+    def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._finish(trainer)
+        totals = dict(zip(SUMS, self.outcomes[0].sums.sum((0, 1)).tolist(), strict=True))
+        pl_module.log("val_rmse", (totals["squared_error"] / totals["n"]) ** 0.5, sync_dist=True)
+        pl_module.log("val_mae", totals["absolute_error"] / totals["n"], sync_dist=True)
+
+    def on_test_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._finish(trainer)
+
+    on_test_batch_end = on_predict_batch_end = on_validation_batch_end
+    on_predict_epoch_start = on_test_epoch_start
+    on_predict_epoch_end = on_test_epoch_end
+
+
+def _total(metric: BlockErrors) -> torch.Tensor:
+    """The sums over all processes. A process that had no share of these targets contributes zeros."""
+    with metric.sync_context(should_sync=torch.distributed.is_initialized()):
+        return metric.sums.cpu().clone()

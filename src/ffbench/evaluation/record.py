@@ -1,0 +1,111 @@
+"""The files of a run folder."""
+
+import json
+import os
+import platform
+import subprocess
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import torch
+import xarray as xr
+
+import ffbench
+from ffbench.core.errors import FFBenchError, require
+from ffbench.core.files import atomic, write_text
+
+FORMAT = 1
+"""The version of run folders and checkpoints. Raise it only together with a tested migration."""
+
+
+def require_format(found: object, path: Path) -> None:
+    require(found == FORMAT, f"{path} has format {found}, and this ffbench reads format {FORMAT}; upgrade ffbench.")
+
+
+def write_table(path: Path, table: pd.DataFrame, digits: int = 7) -> None:
+    write_text(path, table.map(as_text).to_csv(index=False, float_format=f"%.{digits}g", lineterminator="\n"))
+
+
+def as_text(cell: Any) -> Any:
+    """Keep a spreadsheet from running a name as a formula, by a leading apostrophe that :func:`read_table` removes."""
+    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r", "'")) else cell
+
+
+def read_table(path: Path) -> pd.DataFrame:
+    names = dict.fromkeys(["dataset", "regime", "model", "variable", "metric"], lambda cell: cell.removeprefix("'"))
+    return pd.read_csv(path, converters=names)
+
+
+def write_arrays(path: Path, arrays: xr.Dataset) -> None:
+    with atomic(path) as scratch:
+        arrays.to_netcdf(scratch, encoding={name: {"zlib": True, "complevel": 1} for name in arrays.data_vars})
+
+
+def write_facts(folder: Path, facts: dict[str, Any]) -> None:
+    """Write run.json. It comes last, so a folder that has it is complete."""
+    write_text(folder / "run.json", json.dumps({"format": FORMAT, **facts}, indent=2, ensure_ascii=False) + "\n")
+
+
+def environment(device: torch.device, processes: int) -> dict[str, Any]:
+    """The software and hardware of this run."""
+    libraries = {name: version(name) for name in ("torch", "lightning", "torchmetrics", "numpy", "xarray")}
+    return {
+        "versions": {"ffbench": ffbench.__version__, "python": platform.python_version(), **libraries},
+        "git_commit": _commit(),
+        "hardware": {
+            "device": torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
+            "machine": f"{platform.system()} {platform.machine()} {torch.backends.cpu.get_cpu_capability()}",
+            "cores": os.cpu_count(),
+            "threads": torch.get_num_threads(),
+            "processes": processes,
+        },
+    }
+
+
+def _commit() -> str | None:
+    """The commit of ffbench's own checkout, if it runs from one."""
+    checkout = Path(ffbench.__file__).parents[2]
+    if not (checkout / ".git").exists():
+        return None
+    command = ["git", "-C", str(checkout), "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+    try:
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+    except (OSError, subprocess.CalledProcessError):
+        return None
+
+
+@dataclass(eq=False)
+class Run:
+    """A finished, scored run folder.
+
+    Attributes:
+        facts: run.json.
+        scores: scores.csv.
+        controls: The same for the controls that were scored beside the model.
+    """
+
+    folder: Path
+    facts: dict[str, Any]
+    scores: pd.DataFrame
+    controls: pd.DataFrame
+
+    @classmethod
+    def read(cls, folder: Path) -> "Run":
+        try:
+            facts = json.loads((folder / "run.json").read_text(encoding="utf-8"))
+            require_format(facts.get("format"), folder)
+            return cls(folder, facts, read_table(folder / "scores.csv"), read_table(folder / "controls.csv"))
+        except (OSError, ValueError) as error:
+            raise FFBenchError(f"{folder} is not a whole run folder ({error}); restore it or move it away.") from error
+
+    def arrays(self, name: str) -> xr.Dataset | None:
+        """``predictions`` or ``field``, if the folder has it."""
+        path = self.folder / f"{name}.nc"
+        return xr.load_dataset(path) if path.exists() else None
+
+    def curve(self) -> pd.DataFrame | None:
+        path = self.folder / "curve.csv"
+        return read_table(path) if path.exists() else None

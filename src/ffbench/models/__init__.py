@@ -1,0 +1,42 @@
+"""One file per model. Checkpoints name these classes as ``ffbench.models.<Class>``."""
+
+from ffbench.models.base import Budget, Model
+from ffbench.models.control import Control
+from ffbench.models.fieldformer import FieldFormer
+from ffbench.models.fieldformer_gamma import FieldFormerGamma
+from ffbench.models.fieldformer_mlp import FieldFormerMLP
+from ffbench.models.fourier_mlp import FourierMLP
+from ffbench.models.idw import InverseDistance
+from ffbench.models.imputeformer import ImputeFormer
+from ffbench.models.kriging import Kriging
+from ffbench.models.linear import Linear
+from ffbench.models.mean import Mean
+from ffbench.models.network import Network
+from ffbench.models.physics_loss import Physics
+from ffbench.models.recfno import RecFNO
+from ffbench.models.senseiver import Senseiver
+from ffbench.models.siren import Siren
+from ffbench.models.smoother import Smoother
+from ffbench.models.svgp import SVGP
+
+__all__ = [
+    "SVGP",
+    "Budget",
+    "Control",
+    "FieldFormer",
+    "FieldFormerGamma",
+    "FieldFormerMLP",
+    "FourierMLP",
+    "ImputeFormer",
+    "InverseDistance",
+    "Kriging",
+    "Linear",
+    "Mean",
+    "Model",
+    "Network",
+    "Physics",
+    "RecFNO",
+    "Senseiver",
+    "Siren",
+    "Smoother",
+]

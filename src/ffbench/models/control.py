@@ -1,0 +1,96 @@
+"""The base of the controls: models that take no gradient steps."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+
+import torch
+from torch import Tensor, nn
+
+from ffbench.core.problem import Problem
+from ffbench.core.records import Examples, Observations, Prediction, Queries
+from ffbench.core.sampling import MOST_QUERIES, Points
+from ffbench.models.base import Budget, Model
+
+
+class Control(Model):
+    """Has at most one ``setting``, which :meth:`calibrate` picks from ``candidates`` by validation RMSE."""
+
+    setting: Tensor
+
+    def __init__(self, candidates: Sequence[float] = (0.0,)) -> None:
+        super().__init__(Points(batch_size=1), Budget(steps=1, clip=0.0, rounds=1))
+        self.candidates = candidates
+        self._memo: tuple[Observations, float, Tensor] | None = None
+
+    def build(self, problem: Problem) -> None:
+        self.register_buffer("setting", torch.tensor(float(self.candidates[0])))
+        self.anchor = nn.Parameter(torch.zeros(()))  # DDP refuses a module without a parameter, so one idles here
+
+    def calibrate(self, record: Observations, validation: Examples) -> None:
+        def error(candidate: float) -> float:
+            self.setting.fill_(candidate)
+            estimates = self.predict(record, validation.queries).mean[:, : self.width_out]
+            return (estimates - validation.values).square().nanmean().item()
+
+        if len(self.candidates) > 1:
+            self.setting.fill_(min(self.candidates, key=error))
+
+    def parameter_count(self) -> int:
+        return 0
+
+    def gauges(self) -> dict[str, float]:
+        return {"setting": self.setting.item()} if len(self.candidates) > 1 else {}
+
+    def groups(self, record: Observations, queries: Queries) -> Iterator[Tensor]:
+        size = max(1, min(MOST_QUERIES, 2**21 // len(record.positions)))
+        yield from torch.arange(len(queries), device=self.device).split(size)
+
+    def once(self, record: Observations, compute: Callable[[Tensor], Tensor]) -> Tensor:
+        """``compute(record.values)``, kept for as long as the record and the setting stay the same."""
+        setting = self.setting.item()
+        if self._memo is None or self._memo[0] is not record or self._memo[1] != setting:
+            self._memo = record, setting, compute(record.values)
+        return self._memo[2]
+
+    def blend(self, record: Observations, queries: Queries, values: Tensor, power: float) -> Tensor:
+        """The inverse-distance mean (N, C) of values (N, S, C); NaN where no sensor has one."""
+        weights = self.problem.domain.inverse_distance(queries.positions, record.positions, power)[:, None]
+        return ((weights @ values.nan_to_num()) / (weights @ (~values.isnan()).float()))[:, 0]
+
+    def training_step(self, batch: object) -> Tensor:  # type: ignore[override]
+        return 0 * self.anchor
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        return torch.optim.SGD([self.anchor], lr=0.0)
+
+
+class SeriesControl(Control):
+    """Completes each sensor's own series in time, and uses 1/distance² between those series everywhere else."""
+
+    @abstractmethod
+    def complete(self, values: Tensor) -> Tensor:
+        """(S, T, C) without gaps, but for series that have no reading at all."""
+
+    def estimate(self, record: Observations, queries: Queries) -> Prediction:
+        return Prediction(self.from_series(record, queries))
+
+    def from_series(self, record: Observations, queries: Queries) -> Tensor:
+        series = self.once(record, self.complete)
+        times = queries.times.clamp(0, record.steps - 1)
+        before, after, share = times.floor().long(), times.ceil().long(), times.frac()[:, None]
+        sensors = queries.sensors
+        estimates = torch.lerp(series[sensors, before], series[sensors, after], share)
+        estimates[sensors < 0] = torch.nan
+        away = estimates.isnan().any(1)
+        frames = torch.lerp(series[:, before[away]], series[:, after[away]], share[away]).transpose(0, 1)
+        estimates[away] = or_else(estimates[away], self.blend(record, queries[away], frames, 2))
+        return or_else(estimates, self.mean)
+
+
+def or_else(values: Tensor, fallback: Tensor) -> Tensor:
+    return torch.where(values.isnan(), fallback, values)
+
+
+def frames_at(record: Observations, queries: Queries) -> Tensor:
+    """(N, S, C): every sensor's reading at each query's nearest step."""
+    return record.values[:, queries.steps.clamp(0, record.steps - 1)].transpose(0, 1)

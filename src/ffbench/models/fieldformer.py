@@ -1,0 +1,141 @@
+"""FieldFormer: a transformer over the readings nearest to each query."""
+
+import math
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from ffbench.core.errors import require, require_at_least, require_share
+from ffbench.core.problem import Problem
+from ffbench.core.sampling import Points, Sample
+from ffbench.models.base import Budget
+from ffbench.models.layers import Block, fast_precision, mlp, with_flags
+from ffbench.models.network import Network
+from ffbench.models.physics_loss import Physics
+
+
+class FieldFormer(Network):
+    """Encodes each nearby reading by its γ-scaled offset from the query, then attends, pools and predicts.
+
+    It has no absolute coordinate, so it takes new sensors as they come. An empty context gives the training mean.
+
+    Args:
+        sensors: How many of the nearest reporting sensors form the context.
+        radius: The steps taken on either side of the query.
+        tokens: Keep only this many visible readings, nearest sensors first.
+        width: The width of a token.
+        layers: Encoder layers.
+        heads: Attention heads.
+        dropout: The dropout rate.
+        local_scaling: Whether each context is shifted by its own mean (``centre``), or also divided by its own
+            standard deviation (``standardise``).
+        hide_sensors: The share of training queries whose own sensor is hidden throughout.
+        rotate: Turn the offsets of those queries by a random angle, so that the network learns how readings relate
+            to distance rather than memorising the few layouts that it sees.
+        budget: The training settings.
+        physics: Turns the physics terms on.
+    """
+
+    name = "fieldformer"
+
+    def __init__(
+        self,
+        sensors: int = 4,
+        radius: int = 8,
+        tokens: int | None = None,
+        width: int = 48,
+        layers: int = 2,
+        heads: int = 2,
+        dropout: float = 0.0,
+        local_scaling: Literal["none", "centre", "standardise"] = "none",
+        hide_sensors: float = 0.1,
+        rotate: bool = True,
+        budget: Budget = Budget(steps=3000, batch_size=128, learning_rate=4e-3),
+        physics: Physics | None = None,
+    ) -> None:
+        require_at_least(1, sensors=sensors, width=width, layers=layers, tokens=1 if tokens is None else tokens)
+        require_share(dropout=dropout)
+        context = min(sensors * (2 * radius + 1), tokens or math.inf)
+        require(context <= 2048, f"A context of {context} tokens is over the limit of 2048; lower sensors or radius.")
+        sampling = Points(batch_size=budget.batch_size, hide_sensors=hide_sensors, sensors=sensors, radius=radius)
+        super().__init__(sampling, budget, physics)
+        self.radius, self.tokens, self.width, self.layers, self.heads = radius, tokens, width, layers, heads
+        self.dropout, self.local_scaling, self.rotate = dropout, local_scaling, rotate
+
+    def build(self, problem: Problem) -> None:
+        self.embed = mlp(5 + 2 * len(problem.channels), self.width, self.width)
+        self.build_gamma()
+        pooled = self.build_encoder()
+        self.head = nn.Sequential(nn.LayerNorm(pooled), mlp(pooled, pooled, self.width_out))
+
+    def build_gamma(self) -> None:
+        self.log_gamma = nn.Parameter(torch.zeros(3))
+
+    def gamma(self, coordinates: Tensor) -> Tensor:
+        """The scales (N, 3) of offsets that are measured in sensor spacings and in window radii."""
+        return self.log_gamma.exp().expand(len(coordinates), 3)
+
+    def build_encoder(self) -> int:
+        """Create the encoder, and return the width of what :meth:`pool` gives."""
+        blocks = (Block(self.width, self.heads, 2 * self.width, self.dropout) for _ in range(self.layers))
+        self.blocks = nn.ModuleList(blocks)
+        return self.width
+
+    def pool(self, tokens: Tensor, visible: Tensor) -> Tensor:
+        """Encode tokens (N, L, D), and reduce those that are ``visible`` (N, L) to one vector each."""
+        for block in self.blocks:
+            tokens = block(tokens, visible)
+        return masked_mean(tokens, visible)
+
+    def forward(self, sample: Sample) -> Tensor:
+        offsets, values = self._offsets(sample), sample.values.flatten(1, 2)
+        visible = ~values.isnan().all(-1)
+        if self.tokens is not None and self.tokens < visible.shape[1]:
+            kept = (~visible).byte().argsort(dim=1, stable=True)[:, : self.tokens, None]
+            offsets, values = offsets.take_along_dim(kept, 1), values.take_along_dim(kept, 1)
+            visible = visible.take_along_dim(kept[..., 0], 1)
+        centre, scale = self._local_scale(values)
+
+        # Two nearness features resolve the short distances that matter most and that a linear map barely tells apart.
+        squares = torch.stack([offsets[..., :2].square().sum(-1), offsets[..., 2].square()], -1)
+        features = torch.cat([offsets, 1 / (1 + 16 * squares), with_flags((values - centre) / scale)], -1)
+        with fast_precision(self, features):
+            pooled = self.pool(self.embed(features), visible)
+        outputs = self.head(pooled.to(features.dtype))
+
+        read = values.shape[-1]
+        outputs = torch.cat([centre[:, 0] + scale[:, 0] * outputs[:, :read], outputs[:, read:]], 1)
+        return outputs * visible.any(1, keepdim=True)
+
+    def _offsets(self, sample: Sample) -> Tensor:
+        """(N, K × W, 3), scaled by γ."""
+        queries = sample.queries
+        space = self.problem.domain.offset(sample.positions, queries.positions[:, None]) / (2 * self.problem.spacing)
+        if self.training and self.rotate:
+            away = (queries.sensors >= 0) & (space[:, 0] != 0).any(-1)
+            angle = (2 * math.pi * torch.rand_like(queries.times) * away)[:, None]
+            (x, y), cos, sin = space.unbind(-1), angle.cos(), angle.sin()
+            space = torch.stack([cos * x - sin * y, sin * x + cos * y], -1)
+        time = (sample.steps - queries.times[:, None]) / max(self.radius, 1)
+        parts = torch.broadcast_tensors(space[:, :, None, 0], space[:, :, None, 1], time[:, None, :])
+        return torch.stack(parts, -1).flatten(1, 2) * self.gamma(queries.coordinates)[:, None]
+
+    def _local_scale(self, values: Tensor) -> tuple[Tensor, Tensor]:
+        """Each context's centre and scale (N, 1, C), from its visible values alone."""
+        centre, scale = torch.zeros_like(values[:, :1]), torch.ones_like(values[:, :1])
+        if self.local_scaling != "none":
+            centre = values.nanmean(1, keepdim=True).nan_to_num()
+        if self.local_scaling == "standardise":
+            scale = ((values - centre).square().nanmean(1, keepdim=True).nan_to_num(1.0) + 1e-4).sqrt()
+        return centre, scale
+
+    def gauges(self) -> dict[str, float]:
+        middle = self.problem.domain.from_unit(self.mean.new_full((1, 3), 0.5))
+        gamma = zip("xyt", self.gamma(middle)[0].tolist(), strict=True)
+        return super().gauges() | {f"gamma/{axis}": value for axis, value in gamma}
+
+
+def masked_mean(tokens: Tensor, visible: Tensor) -> Tensor:
+    """The mean (N, D) of the ``visible`` (N, L) tokens (N, L, D), or zero if there are none."""
+    return (tokens * visible[..., None]).sum(1) / visible.sum(1, keepdim=True).clamp(min=1)

@@ -1,0 +1,32 @@
+"""The control ``idw``."""
+
+from torch import Tensor
+
+from ffbench.core.errors import require
+from ffbench.core.records import Observations, Prediction, Queries
+from ffbench.models.control import SeriesControl, frames_at, or_else
+from ffbench.models.linear import interpolate_in_time
+
+
+class InverseDistance(SeriesControl):
+    """The inverse-distance mean of the sensors that report at the query's step; ``linear`` when none does.
+
+    Args:
+        power: The exponent of the distance. By default validation chooses 1, 2 or 3.
+    """
+
+    name = "idw"
+    sees_adjacent_times = False
+
+    def __init__(self, power: float | None = None) -> None:
+        require(power is None or 0 <= power <= 5, f"power is {power}; set it between 0 and 5.")
+        super().__init__((1, 2, 3) if power is None else (power,))
+
+    def complete(self, values: Tensor) -> Tensor:
+        return interpolate_in_time(values)
+
+    def estimate(self, record: Observations, queries: Queries) -> Prediction:
+        estimates = self.blend(record, queries, frames_at(record, queries), self.setting.item())
+        if estimates.isnan().any():
+            estimates = or_else(estimates, self.from_series(record, queries))
+        return Prediction(estimates)

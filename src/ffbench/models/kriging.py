@@ -1,0 +1,90 @@
+"""The control ``kriging``."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from ffbench.core.errors import require_at_least
+from ffbench.core.problem import Problem
+from ffbench.core.records import Examples, Observations, Prediction, Queries
+from ffbench.core.sampling import Points
+from ffbench.models.control import SeriesControl
+from ffbench.models.linear import interpolate_in_time
+
+LAG_BINS = 12
+LEAST_NUGGET = 1e-4
+
+
+class Kriging(SeriesControl):
+    """Ordinary kriging from the sensors that report at the query's step; ``linear`` when none does.
+
+    GSTools fits one exponential variogram per channel to all training steps. Nearly every step has its own set of
+    reporting sensors, so the systems are solved here in batches rather than by one library call each.
+
+    Args:
+        neighbours: How many of the nearest reporting sensors are used.
+    """
+
+    name = "kriging"
+    sees_adjacent_times = False
+    variograms: Tensor
+    """(C, 3): the partial sill and nugget of standardised values, and the length scale."""
+
+    def __init__(self, neighbours: int = 24) -> None:
+        require_at_least(1, neighbours=neighbours)
+        super().__init__()
+        self.neighbourhood = Points(batch_size=1, sensors=neighbours)
+
+    def build(self, problem: Problem) -> None:
+        super().build(problem)
+        self.register_buffer("variograms", torch.ones(len(problem.channels), 3, dtype=torch.float64))
+
+    def complete(self, values: Tensor) -> Tensor:
+        return interpolate_in_time(values)
+
+    def calibrate(self, record: Observations, validation: Examples) -> None:
+        distances = self.problem.domain.distances(record.positions, record.positions)
+        for channel, values in enumerate(((record.values - self.mean) / self.std).double().unbind(-1)):
+            seen, values = (~values.isnan()).double(), values.nan_to_num()
+            squares = values.square() @ seen.T
+            halves, counts = (squares + squares.T) / 2 - values @ values.T, seen @ seen.T
+            pairs = (counts > 0).triu(1)
+            fitted = self._fit(distances[pairs].numpy(), halves[pairs].numpy(), counts[pairs].numpy())
+            self.variograms[channel] = torch.tensor(fitted)
+
+    def _fit(self, distances: NDArray, halves: NDArray, counts: NDArray) -> tuple[float, float, float]:
+        """Fit to each pair of sensors' distance, summed half squared difference and number of shared steps."""
+        import gstools
+
+        spacing = self.problem.spacing
+        bins = np.array_split(np.argsort(distances), max(min(LAG_BINS, len(distances)), 1))
+        if len(bins) < 3:  # too few pairs for three parameters
+            return 1.0, LEAST_NUGGET, spacing
+        lags = np.array([distances[pairs].mean() for pairs in bins], float) / spacing
+        semivariance = np.array([halves[pairs].sum() / counts[pairs].sum() for pairs in bins])
+        model = gstools.Exponential(dim=2)
+        model.set_arg_bounds(var=[1e-6, 100.0], len_scale=[0.05, 1000.0], nugget=[LEAST_NUGGET, 10.0])
+        model.fit_variogram(lags, semivariance, init_guess="current", loss="linear", max_eval=100_000)
+        return float(model.var), float(model.nugget), float(model.len_scale) * spacing
+
+    def estimate(self, record: Observations, queries: Queries) -> Prediction:
+        sample = self.neighbourhood.gather(record, self.problem.domain, queries)
+        offsets = self.problem.domain.offset(sample.positions, queries.positions[:, None]).double()
+        between, to_query = torch.cdist(offsets, offsets), offsets.norm(dim=-1)
+        eye = torch.eye(offsets.shape[1], device=self.device)
+        means, variances = [], []
+        for values, (sill, nugget, length) in zip(sample.values[:, :, 0].unbind(-1), self.variograms, strict=True):
+            seen = (~values.isnan()).double()  # absent sensors decouple, and get no weight
+            among = sill * torch.exp(-between / length) * seen[:, :, None] * seen[:, None, :] + nugget * eye
+            towards = sill * torch.exp(-to_query / length) * seen
+            simple, level = torch.linalg.solve(among, torch.stack([towards, seen], -1)).unbind(-1)
+            multiplier = (1 - simple.sum(1)) / level.sum(1)  # makes the weights sum to one; infinite with no sensor
+            weights = simple + multiplier[:, None] * level
+            means.append((weights * values.nan_to_num()).sum(1))
+            variances.append(sill + nugget * (queries.sensors >= 0) - (weights * towards).sum(1) + multiplier)
+        mean, std = torch.stack(means, 1), torch.stack(variances, 1).clamp(min=0).sqrt()
+        silent = mean.isnan()
+        if silent.any():
+            mean, std = torch.where(silent, self.from_series(record, queries), mean), std.masked_fill(silent, 1.0)
+        return Prediction.gaussian(mean, self.std * std)

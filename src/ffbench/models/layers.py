@@ -1,0 +1,93 @@
+"""Building blocks of the networks, and the choice of precision."""
+
+import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ffbench.core.errors import require
+
+_FULL_PRECISION = ContextVar("full_precision", default=False)
+
+
+@contextmanager
+def full_precision() -> Iterator[None]:
+    """Turn :func:`fast_precision` off, for derivatives that bfloat16 is too coarse for."""
+    token = _FULL_PRECISION.set(True)
+    try:
+        yield
+    finally:
+        _FULL_PRECISION.reset(token)
+
+
+def fast_precision(module: nn.Module, like: Tensor) -> torch.autocast:
+    """bfloat16 products while ``module`` trains on hardware that has them natively. Predictions stay in float32."""
+    native = (
+        torch.cuda.is_bf16_supported(including_emulation=False)
+        if like.is_cuda
+        else torch.cpu._is_avx512_bf16_supported()
+    )
+    enabled = native and module.training and like.dtype == torch.float32 and not _FULL_PRECISION.get()
+    return torch.autocast(like.device.type, torch.bfloat16, enabled)
+
+
+def mlp(*sizes: int) -> nn.Sequential:
+    """Linear layers of these sizes, with GELU between them."""
+    layers = [layer for a, b in itertools.pairwise(sizes) for layer in (nn.Linear(a, b), nn.GELU())]
+    return nn.Sequential(*layers[:-1])
+
+
+def with_flags(values: Tensor) -> Tensor:
+    """(..., 2C): the values with zero where missing, then a flag per channel that says which are real."""
+    return torch.cat([values.nan_to_num(), ~values.isnan()], -1)
+
+
+def attend(query: Tensor, key: Tensor, value: Tensor, heads: int, keep: Tensor | None, dropout: float = 0.0) -> Tensor:
+    """Multi-head attention of (B, Q, D) on (B, K, D), ignoring the keys where ``keep`` (B, K) is false."""
+    q, k, v = (part.unflatten(-1, (heads, -1)).transpose(1, 2) for part in (query, key, value))
+    # A finite penalty keeps a context with no keys free of NaN.
+    bias = None if keep is None else (~keep[:, None, None]).to(q.dtype) * -3e4
+    if q.is_cpu and q.dtype == torch.bfloat16:  # here two plain products train several times faster than the kernel
+        scores = (q * q.shape[-1] ** -0.5) @ k.mT
+        mixed = functional.dropout((scores if bias is None else scores.add_(bias)).softmax(-1), dropout) @ v
+    else:
+        mixed = functional.scaled_dot_product_attention(q, k, v, bias, dropout)
+    return mixed.transpose(1, 2).flatten(2)
+
+
+class Attention(nn.Module):
+    """Attention with its four projections."""
+
+    def __init__(self, width: int, heads: int, dropout: float = 0.0) -> None:
+        super().__init__()
+        require(heads > 0 and width % heads == 0, f"width ({width}) must be a multiple of heads ({heads}).")
+        self.heads, self.dropout = heads, dropout
+        self.query, self.key, self.value, self.out = (nn.Linear(width, width) for _ in range(4))
+
+    def forward(self, queries: Tensor, keys: Tensor, values: Tensor, keep: Tensor | None = None) -> Tensor:
+        """(B, Q, D) from queries (B, Q, D) and keys and values (B, K, D). A batch size of 1 is shared."""
+        batch = max(len(queries), len(keys), len(values))
+        q, k, v = (part.expand(batch, -1, -1) for part in (self.query(queries), self.key(keys), self.value(values)))
+        return self.out(attend(q, k, v, self.heads, keep, self.dropout if self.training else 0.0))
+
+
+class Block(nn.Module):
+    """A pre-norm transformer layer. With ``cross`` it attends to a memory rather than to its own tokens."""
+
+    def __init__(self, width: int, heads: int, hidden: int, dropout: float = 0.0, cross: bool = False) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(width)
+        self.memory_norm = nn.LayerNorm(width) if cross else None
+        self.attention = Attention(width, heads, dropout)
+        self.feed = nn.Sequential(nn.LayerNorm(width), mlp(width, hidden, width))
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(self, tokens: Tensor, keep: Tensor | None = None, memory: Tensor | None = None) -> Tensor:
+        queries = self.norm(tokens)
+        keys = queries if self.memory_norm is None else self.memory_norm(memory)
+        tokens = tokens + self.dropout(self.attention(queries, keys, keys, keep))
+        return tokens + self.dropout(self.feed(tokens))

@@ -1,0 +1,28 @@
+"""The control ``mean``."""
+
+from typing import Literal
+
+import torch
+
+from ffbench.core.records import Observations, Prediction, Queries
+from ffbench.models.control import Control, frames_at, or_else
+
+
+class Mean(Control):
+    """A plain average. Where it has nothing to average, it gives the training mean.
+
+    Args:
+        over: ``time`` gives each sensor its own constant, and ``network`` gives each step the mean of the sensors
+            that report then. By default validation chooses.
+    """
+
+    name = "mean"
+
+    def __init__(self, over: Literal["time", "network"] | None = None) -> None:
+        super().__init__((0, 1) if over is None else (float(over == "network"),))
+
+    def estimate(self, record: Observations, queries: Queries) -> Prediction:
+        if self.setting:
+            return Prediction(or_else(frames_at(record, queries).nanmean(1), self.mean))
+        constants = self.once(record, lambda values: values.nanmean(1))[queries.sensors]
+        return Prediction(or_else(constants.masked_fill(queries.sensors[:, None] < 0, torch.nan), self.mean))

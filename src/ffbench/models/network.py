@@ -1,0 +1,89 @@
+"""The base of the gradient-trained models: loss, optimiser, scaling and the physics option."""
+
+import math
+from abc import abstractmethod
+from dataclasses import replace
+
+import torch
+from lightning.pytorch.utilities.types import OptimizerLRScheduler
+from torch import Tensor
+
+from ffbench.core.problem import Problem
+from ffbench.core.records import Observations, Prediction, Queries
+from ffbench.core.sampling import Batch, Sample, Sampling
+from ffbench.models.base import Budget, Model
+from ffbench.models.physics_loss import Physics, PhysicsLoss
+
+
+class Network(Model):
+    """A subclass builds its layers and maps a standardised :class:`Sample` to standardised outputs."""
+
+    def __init__(self, sampling: Sampling, budget: Budget, physics: Physics | None = None) -> None:
+        super().__init__(sampling, budget)
+        self.physics = physics
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}_pinn" if self.physics else self.name
+
+    @property
+    def width_out(self) -> int:
+        """Only an equation can train the channels that no sensor reads."""
+        return len(self.problem.outputs if self.physics else self.problem.channels)
+
+    def bind(self, problem: Problem) -> None:
+        super().bind(problem)
+        if self.physics:
+            self.physics_loss = PhysicsLoss(self.physics, problem)
+
+    @abstractmethod
+    def forward(self, sample: Sample) -> Tensor:
+        """(N, width_out). ``sample.values`` are standardised, and NaN where nothing is visible."""
+
+    def loss(self, sample: Sample, targets: Tensor) -> Tensor:
+        """The data loss against standardised ``targets`` (N, C), which are NaN for absent channels."""
+        error = self(sample)[:, : targets.shape[1]] - targets.nan_to_num()
+        return mean_where_known(error.square(), targets)
+
+    def standardised(self, sample: Sample) -> Sample:
+        return replace(sample, values=(sample.values - self.mean) / self.std)
+
+    def estimate(self, record: Observations, queries: Queries) -> Prediction:
+        outputs = self(self.standardised(self.sampling.gather(record, self.problem.domain, queries)))
+        if self.physics:
+            return Prediction(self.physics_loss.centre + self.physics_loss.scale * outputs)
+        return Prediction(self.mean + self.std * outputs)
+
+    def training_step(self, batch: Batch) -> Tensor:  # type: ignore[override]
+        loss = self.loss(self.standardised(batch.sample), (batch.targets - self.mean) / self.std)
+        if not self.physics:
+            return loss
+
+        def field(coordinates: Tensor) -> Tensor:
+            return self.estimate(batch.record, Queries.anywhere(coordinates)).mean
+
+        return loss + self.physics_loss(field, loss, list(self.parameters()), self.global_step)
+
+    def gauges(self) -> dict[str, float]:
+        return {"physics/balance": self.physics_loss.balance.item()} if self.physics else {}
+
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        steps, budget = self.trainer.max_steps, self.budget
+        warm = math.ceil(steps / 10)
+
+        def rate(step: int) -> float:
+            if step < warm:
+                return (step + 1) / warm
+            return (1 + math.cos(math.pi * (step - warm) / max(steps - warm, 1))) / 2
+
+        optimiser = torch.optim.AdamW(
+            self.parameters(), budget.learning_rate, (0.9, 0.99), weight_decay=budget.weight_decay, foreach=True
+        )
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, rate)
+        return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
+
+
+def mean_where_known(losses: Tensor, targets: Tensor) -> Tensor:
+    """The mean of ``losses`` over the entries whose target is not NaN."""
+    known = ~targets.isnan()
+    return (losses * known).sum() / known.sum()

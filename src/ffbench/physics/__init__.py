@@ -1,0 +1,1 @@
+"""Each equation once, for the simulators and the physics-informed models alike."""

@@ -1,0 +1,68 @@
+"""Spatial derivatives, taken on a grid for simulation or by autograd for residuals. Axis 0 is x and axis 1 is y."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import torch
+from torch import Tensor
+
+
+class Derivatives(Protocol):
+    """What an equation needs in order to state itself."""
+
+    def first(self, field: Tensor, axis: int) -> Tensor: ...
+
+    def second(self, field: Tensor, axis: int) -> Tensor: ...
+
+    def transport(self, field: Tensor, velocity: Tensor, axis: int) -> Tensor:
+        """``velocity`` times the first derivative."""
+
+
+@dataclass(frozen=True)
+class FiniteDifferences:
+    """Centred differences and upwind transport on fields (..., x, y).
+
+    Neighbours wrap by index. On an open domain the boundary condition replaces the edge values afterwards.
+    """
+
+    spacing: float
+
+    def first(self, field: Tensor, axis: int) -> Tensor:
+        return (field.roll(-1, axis - 2) - field.roll(1, axis - 2)) / (2 * self.spacing)
+
+    def second(self, field: Tensor, axis: int) -> Tensor:
+        return (field.roll(-1, axis - 2) + field.roll(1, axis - 2) - 2 * field) / self.spacing**2
+
+    def transport(self, field: Tensor, velocity: Tensor, axis: int) -> Tensor:
+        upwind = field.roll(1 if velocity > 0 else -1, axis - 2)
+        return (field - upwind) * (velocity.abs() / self.spacing)
+
+
+class Autograd:
+    """Exact derivatives of values (N,) with respect to ``points`` (N, 3: x, y, t); axis 2 is time.
+
+    Each value must depend on its own point alone.
+    """
+
+    def __init__(self, points: Tensor) -> None:
+        self.points = points
+        self._gradients: dict[Tensor, Tensor] = {}
+
+    def gradient(self, field: Tensor) -> Tensor:
+        """(N, 3), computed once per tensor."""
+        if field not in self._gradients:
+            self._gradients[field] = (
+                torch.autograd.grad(field.sum(), self.points, create_graph=True, materialize_grads=True)[0]
+                if field.requires_grad
+                else torch.zeros_like(self.points)
+            )
+        return self._gradients[field]
+
+    def first(self, field: Tensor, axis: int) -> Tensor:
+        return self.gradient(field)[:, axis]
+
+    def second(self, field: Tensor, axis: int) -> Tensor:
+        return self.first(self.first(field, axis), axis)
+
+    def transport(self, field: Tensor, velocity: Tensor, axis: int) -> Tensor:
+        return velocity * self.first(field, axis)

@@ -1,0 +1,111 @@
+"""Scoring a model beside the controls, fold by fold, and recording the result."""
+
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ffbench.core.errors import require
+from ffbench.core.problem import Problem
+from ffbench.evaluation import record
+from ffbench.evaluation.callback import Evaluation
+from ffbench.evaluation.results import Outcome, Results
+from ffbench.models import InverseDistance, Linear, Mean, Model, Smoother
+from ffbench.regimes.base import fingerprint
+from ffbench.runner.checkpoints import Fold, History
+from ffbench.runner.parser import Runner
+from ffbench.runner.progress import Progress
+
+CONTROLS = (Mean, Linear, Smoother, InverseDistance)
+
+
+class Scoring:
+    """Collects one run's outcomes. ``split`` is ``test``, ``validation``, or ``predict`` for answers without scores."""
+
+    def __init__(self, runner: Runner, history: History, split: str) -> None:
+        self.runner, self.regime, self.history, self.split = runner, runner.regime, history, split
+        self.evaluation = Evaluation(self.regime)
+        progress = Progress(enabled=runner.settings["trainer"]["enable_progress_bar"] is not False)
+        self.trainer = runner.scoring_trainer([self.evaluation, progress])
+        self.outcomes: list[Outcome] = []
+        self.controls: dict[str, list[Outcome]] = {}
+        self.splits: list[str] = []
+        self.seconds = 0.0
+
+    def restored(self, fold: Fold) -> Model:
+        """``fold``'s model, if it may be scored on the regime's current fold."""
+        trained, now = Problem.from_plain(fold.problem), self.regime.problem
+        require(
+            (trained.channels, trained.outputs, trained.domain) == (now.channels, now.outputs, now.domain),
+            "The checkpoint was trained on other channels or another domain; drop the --data options or fit anew.",
+        )
+        current = self.regime.fingerprints()
+        require(
+            current["data"] != fold.fingerprints["data"] or current["split"] == fold.fingerprints["split"],
+            "The checkpoint was trained on another split of these readings, so it has seen the targets; fit anew.",
+        )
+        return fold.restore(self.runner.new_model())
+
+    def add(self, fold: Fold) -> None:
+        """Ask ``fold``'s model and the controls about the regime's current fold."""
+        self.model = self.restored(fold)
+        self.splits.append(self.regime.fingerprints()["split"])
+        start = time.perf_counter()
+        self.outcomes += self._ask(self.model, draw=True)
+        self.seconds += time.perf_counter() - start
+        for kind in CONTROLS if self.split != "predict" else ():
+            control = kind()
+            control.bind(self.regime.problem)
+            control.calibrate(self.regime.training_record, self.regime.validation_examples())
+            self.controls.setdefault(control.label, []).extend(self._ask(control, draw=False))
+
+    def _ask(self, model: Model, draw: bool) -> list[Outcome]:
+        self.regime.draws_snapshots = draw
+        if self.split == "predict":
+            self.trainer.predict(model, datamodule=self.regime, return_predictions=False)
+        else:
+            ask = self.trainer.test if self.split == "test" else self.trainer.validate
+            ask(model, datamodule=self.regime, verbose=False)
+        return self.evaluation.outcomes
+
+    def write(self, folder: Path) -> None:
+        results = Results(self.model.label, self.outcomes)
+        record.write_arrays(folder / "predictions.nc", results.predictions())
+        if (field := results.field()) is not None:
+            record.write_arrays(folder / "field.nc", field)
+        if self.split != "predict":
+            controls = pd.concat([Results(name, outcomes).scores for name, outcomes in self.controls.items()])
+            record.write_table(folder / "controls.csv", controls)
+            record.write_table(folder / "blocks.csv", results.blocks, digits=12)
+            record.write_table(folder / "scores.csv", results.scores)
+        rows = [[*row, index] for index, fold in enumerate(self.history.folds) for row in fold.curve]
+        record.write_table(folder / "curve.csv", pd.DataFrame(rows, columns=["step", "seconds", "val_rmse", "fold"]))
+        record.write_facts(folder, self._facts())
+
+    def _facts(self) -> dict[str, Any]:
+        attributes, folds, settings = self.regime.dataset.attrs, self.history.folds, self.runner.settings
+        return {
+            "identity": self.history.identity,
+            "command": self.runner.command,
+            "split": self.split,
+            "dataset": attributes["name"],
+            "regime": self.regime.name,
+            "model": self.model.label,
+            "seed": self.history.config["seed_everything"],
+            "data": {
+                "source": attributes["origin"],
+                "fingerprint": self.regime.fingerprints()["data"],
+                "split_fingerprint": fingerprint(np.array(self.splits)),
+                "trained_on": folds[0].fingerprints["data"],
+            },
+            "model_settings": settings["model"],
+            "trainer_settings": self.history.config["trainer"],
+            "sees_adjacent_times": self.model.sees_adjacent_times,
+            "parameters": self.model.parameter_count(),
+            "learned": self.model.gauges(),
+            "fit_seconds": round(sum(fold.seconds for fold in folds), 3),
+            "predict_seconds": round(self.seconds, 3),
+            **record.environment(self.trainer.strategy.root_device, self.trainer.world_size),
+        }

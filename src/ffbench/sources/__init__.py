@@ -1,0 +1,20 @@
+"""Simulators and file readers. Each gives one xarray Dataset; see :class:`Source`."""
+
+from ffbench.sources.aqi36 import AQI36
+from ffbench.sources.base import Source, station_dataset
+from ffbench.sources.beijing import BeijingWeather
+from ffbench.sources.delhi import DelhiAtmosphere, DelhiPollution
+from ffbench.sources.periodic import Heat, ShallowWater
+from ffbench.sources.pollution import PollutionSim
+
+__all__ = [
+    "AQI36",
+    "BeijingWeather",
+    "DelhiAtmosphere",
+    "DelhiPollution",
+    "Heat",
+    "PollutionSim",
+    "ShallowWater",
+    "Source",
+    "station_dataset",
+]

@@ -1,0 +1,97 @@
+"""The contract between data sources and regimes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from enum import IntEnum
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import ArrayLike
+
+from ffbench.core.domain import Domain
+from ffbench.core.errors import require
+
+READING = ("sensor", "time", "channel")
+FIELD = ("time", "grid_x", "grid_y", "component")
+
+
+class Role(IntEnum):
+    """What a split does with one sensor's reading at one step."""
+
+    NONE = 0
+    TRAIN = 1
+    VALIDATION = 2
+    TEST = 3
+    CONTEXT = 4
+    """Visible at test time, and never trained or validated on."""
+
+
+class Source(ABC):
+    """Where readings come from."""
+
+    @abstractmethod
+    def load(self) -> xr.Dataset:
+        """The dataset of :func:`station_dataset`, to which a source may add:
+
+        - ``clean`` (sensor, time, channel): the readings without noise;
+        - ``field`` (time, grid_x, grid_y, component): the dense field, with the read channels first;
+        - ``outage_role`` (sensor, time): the :class:`Role` of each reading under the dataset's own outage protocol;
+        - the attribute ``equation``: a description of the equation that the field obeys;
+        - the attribute ``holdout``: the names of the dataset's usual validation and test sensors, as two lists.
+        """
+
+
+def station_dataset(
+    name: str,
+    readings: ArrayLike,
+    positions: ArrayLike,
+    times: ArrayLike,
+    channels: Sequence[str],
+    sensors: Sequence[str] | None = None,
+    origin: str = "",
+    domain: Domain | None = None,
+) -> xr.Dataset:
+    """Check and assemble a dataset.
+
+    Args:
+        name: The dataset's name in scores and tables.
+        readings: (S, T, C), NaN where missing.
+        positions: (S, 2) in planar units; :func:`ffbench.core.domain.metres_from_degrees` converts degrees.
+        times: (T,) evenly spaced numbers or dates.
+        channels: The C channel names.
+        sensors: The S sensor names; by default their numbers.
+        origin: One line on where the data came from, which every run records.
+        domain: By default the open square around the sensors.
+    """
+    values, places, axis = np.asarray(readings, np.float32), np.asarray(positions, float), np.asarray(times)
+    expected = (len(places), len(axis), len(channels))
+    require(
+        values.shape == expected, f"{name}: readings are {values.shape}, not (sensors, times, channels) {expected}."
+    )
+    require(places.shape[1:] == (2,) and np.isfinite(places).all(), f"{name}: give every sensor a finite x and y.")
+    require(not np.isinf(values).any(), f"{name}: a reading is infinite; mark missing readings with NaN.")
+    require("all" not in channels, f"{name}: 'all' names the pooled score; give that channel another name.")
+    dated = np.issubdtype(axis.dtype, np.datetime64)
+    gaps = np.diff(axis) / pd.Timedelta(hours=1) if dated else np.diff(axis)
+    require(
+        len(gaps) and gaps[0] > 0 and np.allclose(gaps, gaps[0], rtol=1e-3, atol=0),
+        f"{name}: times must rise in two or more even steps; add the absent steps with NaN readings.",
+    )
+    step = float(gaps[0])
+    names = [str(sensor) for sensor in (range(len(places)) if sensors is None else sensors)]
+    return xr.Dataset(
+        {"readings": (READING, values)},
+        {
+            "sensor": names,
+            "time": axis,
+            "channel": list(channels),
+            "x": ("sensor", places[:, 0]),
+            "y": ("sensor", places[:, 1]),
+        },
+        {
+            "name": name,
+            "origin": origin,
+            "domain": domain or Domain.around(places, len(axis), step, day=24 / step if dated else 0.0),
+        },
+    )
