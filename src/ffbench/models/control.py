@@ -57,7 +57,7 @@ class Control(Model):
         weights = self.problem.domain.inverse_distance(queries.positions, record.positions, power)[:, None]
         return ((weights @ values.nan_to_num()) / (weights @ (~values.isnan()).float()))[:, 0]
 
-    def training_step(self, batch: object) -> Tensor:  # type: ignore[override]
+    def training_step(self, batch: object) -> Tensor:
         return 0 * self.anchor
 
     def configure_optimizers(self) -> torch.optim.Optimizer:

@@ -54,7 +54,7 @@ class Network(Model):
             return Prediction(self.physics_loss.centre + self.physics_loss.scale * outputs)
         return Prediction(self.mean + self.std * outputs)
 
-    def training_step(self, batch: Batch) -> Tensor:  # type: ignore[override]
+    def training_step(self, batch: Batch) -> Tensor:
         loss = self.loss(self.standardised(batch.sample), (batch.targets - self.mean) / self.std)
         if not self.physics:
             return loss

@@ -104,7 +104,8 @@ class RecFNO(Network):
         index = (i[:, :, None] * self.grid + j[:, None, :]) * features.shape[2] + sample.owner[:, None, None]
         around = functional.embedding(index, features.flatten(0, 2))
         a, b = (place - corner).unbind(1)
-        return torch.lerp(*torch.lerp(*around.unbind(1), a[:, None, None]).unbind(1), b[:, None])
+        along_x = torch.lerp(around[:, 0], around[:, 1], a[:, None, None])
+        return torch.lerp(along_x[:, 0], along_x[:, 1], b[:, None])
 
     def loss(self, sample: Sample, targets: Tensor) -> Tensor:
         return mean_where_known((self(sample) - targets.nan_to_num()).abs(), targets)

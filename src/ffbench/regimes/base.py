@@ -33,7 +33,7 @@ class Regime(LightningDataModule, ABC):
         seed: The seed of the split.
     """
 
-    name: ClassVar[str]
+    name: str
     hides_sensors: ClassVar[bool] = False
     """Whether targets lie at unseen sensors, so that training should always hide the target's sensor."""
     folds: int = 1
@@ -67,17 +67,21 @@ class Regime(LightningDataModule, ABC):
     def distribute(self, dataset: xr.Dataset, roles: NDArray) -> None:
         """Derive from ``dataset`` all that models get and all that they are scored on."""
 
-        def showing(*shown: Role) -> Observations:
-            values = np.where(np.isin(roles, shown)[..., None], dataset["readings"].to_numpy(), np.nan)
+        def showing(visible: NDArray) -> Observations:
+            values = np.where(visible[..., None], dataset["readings"].to_numpy(), np.nan)
             return Observations(sensor_positions(dataset), torch.from_numpy(values))
 
         self.roles = roles
-        self.training_record = showing(Role.TRAIN)
-        self.test_record = showing(Role.TRAIN, Role.VALIDATION, Role.CONTEXT)
+        self.training_record = showing(roles == Role.TRAIN)
+        self.test_record = showing(self.test_context(roles) & (roles != Role.TEST))
         self.problem = _describe(dataset, self.training_record)
         self._validation = Readings(dataset, self.reading_regime, roles == Role.VALIDATION, self.folds > 1)
         self._test = self.test_targets(dataset, roles == Role.TEST)
         self._snapshots = [Snapshots(dataset)] if "field" in dataset else []
+
+    def test_context(self, roles: NDArray) -> NDArray:
+        """Which readings (S, T) the test sees."""
+        return np.isin(roles, (Role.TRAIN, Role.VALIDATION))
 
     @property
     def reading_regime(self) -> str:

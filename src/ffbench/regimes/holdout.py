@@ -41,7 +41,7 @@ class Holdout(Regime):
         require_at_least(1, folds=folds)
         require(bool(validation_sensors) == bool(test_sensors), "Name both validation_sensors and test_sensors.")
         require(folds == 1 or not test_sensors, "K-fold holdout tests every sensor; drop folds or the sensor names.")
-        self.named = (validation_sensors, test_sensors) if test_sensors else None
+        self.named = (validation_sensors, test_sensors) if validation_sensors and test_sensors else None
         self.folds = folds
 
     def split(self, present: NDArray, fold: int) -> NDArray:

@@ -28,6 +28,10 @@ class Outage(Regime):
         require(lengths and min(lengths) >= 1, "lengths must list one or more run lengths of at least one step.")
         self.lengths = lengths
 
+    def test_context(self, roles: NDArray) -> NDArray:
+        own = self.dataset.get("outage_context")
+        return super().test_context(roles) if own is None else own.to_numpy()
+
     def split(self, present: NDArray, fold: int) -> NDArray:
         if "outage_role" in self.dataset:
             return self.dataset["outage_role"].to_numpy()

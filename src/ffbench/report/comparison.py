@@ -47,8 +47,8 @@ def compare(runs: list[Run]) -> list[Comparison]:
         suffix = f"_{data[:6]}_{split[:6]}_{count}" if rivals[dataset, regime] > 1 else ""
         rows = _rows(members, regime)
         caption = (
-            f"{dataset}, {regime}: mean ± bootstrap std over {count:,} test values (data {data[:6]}, split {split[:6]}), "
-            f"averaged over seeds. Source: {members[0].facts['data']['source'].rstrip('.')}."
+            f"{dataset}, {regime}: mean ± bootstrap std over {count:,} test values, averaged over seeds "
+            f"(data {data[:6]}, split {split[:6]}). Source: {members[0].facts['data']['source'].rstrip('.')}."
         )
         if rows["model"].str.endswith(ONE_FRAME).any():
             caption += f"{ONE_FRAME} Reads one time step only."
@@ -64,7 +64,7 @@ def _rows(runs: list[Run], regime: str) -> pd.DataFrame:
         variants[facts["model"], settings].setdefault(facts["seed"], run)
     namesakes = Counter(model for model, _ in variants)
 
-    parts = []
+    parts: list[pd.DataFrame] = []
     for (model, _), seeds in variants.items():
         first = next(iter(seeds.values()))
         label = f"{model} ({first.folder.name})" if namesakes[model] > 1 else model

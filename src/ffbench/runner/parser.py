@@ -1,10 +1,8 @@
 """The LightningCLI that turns arguments into a model, a regime and trainers."""
 
 import argparse
-import difflib
 import json
 import logging
-import re
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,12 +13,14 @@ import yaml
 from jsonargparse import ArgumentError
 from lightning.pytorch import Callback, Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from ffbench.core.errors import FFBenchError, require
 from ffbench.models import Model
 from ffbench.regimes import Regime
 from ffbench.runner import configs
 from ffbench.runner.configs import Config
+from ffbench.runner.messages import shorten
 
 TRAINER_DEFAULTS = {
     "devices": 1,
@@ -102,7 +102,7 @@ class Runner(LightningCLI):
         try:
             self.config = parser.parse_args(args)
         except ArgumentError as error:
-            raise FFBenchError(_shorten(str(error), args)) from error
+            raise FFBenchError(shorten(str(error), parser._option_string_actions)) from error
         seed, trainer = self.config["seed_everything"], self.config["trainer"]
         require(type(seed) is int and 0 <= seed < 2**32, "Set seed_everything to a whole number from 0 to 2³² − 1.")
         require(
@@ -113,16 +113,16 @@ class Runner(LightningCLI):
         require(trainer["enable_checkpointing"] is not False, "Drop enable_checkpointing: runs need their checkpoints.")
 
     def instantiate_classes(self) -> None:
-        self.settings: Config = yaml.safe_load(self.parser.dump(self.config, skip_none=False))
+        self.settings: Config = yaml.safe_load(self.parser.dump(self.config, skip_unset=False))
         self.settings["data"] = configs.with_absolute_paths(self.settings["data"])
         self.seed: int = self.config["seed_everything"]
         self.regime: Regime = self._instances()["data"]
 
     def _instances(self) -> Any:
         try:
-            return self.parser.instantiate_classes(self.config)
+            return self.parser.instantiate(self.config)
         except (ValueError, TypeError) as error:
-            raise FFBenchError(_shorten(str(error), [])) from error
+            raise FFBenchError(shorten(str(error), [])) from error
 
     def new_model(self) -> Model:
         return self._instances()["model"]
@@ -141,14 +141,8 @@ class Runner(LightningCLI):
 
 
 def make_trainer(arguments: dict[str, Any]) -> Trainer:
-    from lightning.pytorch.utilities.exceptions import MisconfigurationException
-
     warnings.filterwarnings("ignore", message=r".*LeafSpec.* is deprecated")  # raised within Lightning 2.6
     try:
         return Trainer(**arguments)
     except (MisconfigurationException, ValueError, TypeError) as error:
         raise FFBenchError(f"The trainer settings are refused: {' '.join(str(error).split())}") from error
-
-
-def _shorten(message: str, arguments: Sequence[str]) -> str:
-    return message + str(difflib) + str(re)

@@ -20,7 +20,7 @@ def bound_model(runner: Runner) -> Model:
     model = runner.new_model()
     torch.manual_seed(runner.seed)
     model.bind(runner.regime.problem)
-    return model
+    return model.train()
 
 
 def schedule(model: Model, arguments: dict[str, Any]) -> tuple[int, int]:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from ffbench.sources.base import Role, Source
+from ffbench.sources.base import READING, Role, Source
 from ffbench.sources.downloads import local_file
 from ffbench.sources.stations import hourly_dataset, read_columns
 
@@ -16,7 +16,7 @@ class AQI36(Source):
     """Targets are the readings that ``pm25_ground`` has and ``pm25_missing`` lacks.
 
     Those of the test months are tested, and nothing from those months is trained on. Those in the last tenth of the
-    validation months validate.
+    validation months validate. As in the literature, the test sees ``pm25_missing`` and nothing more.
     """
 
     def load(self) -> xr.Dataset:
@@ -33,10 +33,10 @@ class AQI36(Source):
         target = gapped["readings"].reindex_like(dataset).isnull().to_numpy()[..., 0]
         roles = np.select(
             [target & tested, ~target & tested, target & validated],
-            [Role.TEST, Role.CONTEXT, Role.VALIDATION],
+            [Role.TEST, Role.NONE, Role.VALIDATION],
             Role.TRAIN,
         )
-        return dataset.assign(outage_role=(("sensor", "time"), roles.astype(np.int8)))
+        return dataset.assign(outage_role=(READING[:2], roles.astype(np.int8)), outage_context=(READING[:2], ~target))
 
     def _read(self, name: str, sites: pd.DataFrame) -> xr.Dataset:
         wide = read_columns(local_file("aqi36", name), ["datetime"], list(sites.index))

@@ -23,8 +23,6 @@ class Role(IntEnum):
     TRAIN = 1
     VALIDATION = 2
     TEST = 3
-    CONTEXT = 4
-    """Visible at test time, and never trained or validated on."""
 
 
 class Source(ABC):
@@ -36,7 +34,8 @@ class Source(ABC):
 
         - ``clean`` (sensor, time, channel): the readings without noise;
         - ``field`` (time, grid_x, grid_y, component): the dense field, with the read channels first;
-        - ``outage_role`` (sensor, time): the :class:`Role` of each reading under the dataset's own outage protocol;
+        - ``outage_role`` and ``outage_context`` (sensor, time): under the dataset's own outage protocol, the
+          :class:`Role` of each reading and whether the test sees it;
         - the attribute ``equation``: a description of the equation that the field obeys;
         - the attribute ``holdout``: the names of the dataset's usual validation and test sensors, as two lists.
         """

@@ -44,10 +44,12 @@ def download(dataset: str, host: str | None = None) -> Path:
 
 def _fetch(url: str, file: RemoteFile, folder: Path) -> None:
     import pooch
+    from tqdm import tqdm
 
     with atomic(folder / file.name) as scratch:
         try:
-            pooch.HTTPDownloader(progressbar=True, chunk_size=1 << 16)(url, str(scratch), None)
+            with tqdm(desc=file.name, total=1, unit="B", unit_scale=True) as bar:
+                pooch.HTTPDownloader(progressbar=bar, chunk_size=1 << 16)(url, str(scratch), None)
         except OSError as error:
             raise FFBenchError(
                 f"Could not fetch {url} ({type(error).__name__}). Check the connection and run the command again; "

@@ -119,7 +119,7 @@ class Simulation(Source):
             self.label, readings, positions, times, equation.channels[:1], origin=self.origin, domain=self.domain()
         )
         maps = {name: (FIELD[1:3], values.numpy()) for name, values in inputs.items()}
-        dataset = dataset.assign(clean=(READING, clean), field=(FIELD, field), **maps)
+        dataset = dataset.assign({"clean": (READING, clean), "field": (FIELD, field), **maps})
         dataset = dataset.assign_coords(grid_x=axis, grid_y=axis, component=list(equation.channels))
         return dataset.assign_attrs(equation=description, sigma=sigma)
 

@@ -1,0 +1,10 @@
+# Chosen on validation by benchmarks/tune.py.
+data: data/delhi_pollution.yaml
+model:
+  class_path: ffbench.models.FieldFormer
+  init_args:
+    sensors: 8
+    radius: 3
+    local_scaling: standardise
+    budget:
+      steps: 5100

@@ -1,0 +1,13 @@
+# Chosen on validation by benchmarks/tune.py.
+data: data/delhi_pollution.yaml
+model:
+  class_path: ffbench.models.ImputeFormer
+  init_args:
+    window: 8
+    layers: 2
+    hide_rates:
+    - 0.2
+    budget:
+      batch_size: 8
+      learning_rate: 0.006
+      steps: 6370

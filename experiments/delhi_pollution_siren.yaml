@@ -1,0 +1,8 @@
+# Chosen on validation by benchmarks/tune.py.
+data: data/delhi_pollution.yaml
+model:
+  class_path: ffbench.models.Siren
+  init_args:
+    shortest_period: 24
+    budget:
+      steps: 16610

@@ -1,0 +1,10 @@
+# Chosen on validation by benchmarks/tune.py.
+data: data/delhi_pollution.yaml
+model:
+  class_path: ffbench.models.SVGP
+  init_args:
+    inducing: 384
+    cycles: 12
+    budget:
+      batch_size: 512
+      steps: 1280

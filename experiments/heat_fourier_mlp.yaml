@@ -1,0 +1,10 @@
+# Chosen on validation by benchmarks/tune.py.
+data: data/heat.yaml
+model:
+  class_path: ffbench.models.FourierMLP
+  init_args:
+    shortest_period: 2500
+    periods: 8
+    width: 128
+    budget:
+      steps: 23420

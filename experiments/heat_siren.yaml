@@ -1,0 +1,9 @@
+# Chosen on validation by benchmarks/tune.py.
+data: data/heat.yaml
+model:
+  class_path: ffbench.models.Siren
+  init_args:
+    shortest_period: 2500
+    width: 128
+    budget:
+      steps: 19620

@@ -1,0 +1,10 @@
+# Chosen on validation by benchmarks/tune.py.
+data: data/swe.yaml
+model:
+  class_path: ffbench.models.FieldFormer
+  init_args:
+    sensors: 4
+    radius: 8
+    width: 32
+    budget:
+      steps: 5050

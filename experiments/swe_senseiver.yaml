@@ -1,0 +1,13 @@
+# Chosen on validation by benchmarks/tune.py.
+data: data/swe.yaml
+model:
+  class_path: ffbench.models.Senseiver
+  init_args:
+    latents: 8
+    width: 32
+    blocks: 1
+    hide_rate: 0.2
+    budget:
+      batch_size: 128
+      learning_rate: 0.006
+      steps: 7620

@@ -1,0 +1,133 @@
+"""What only real processes show: kills, DDP, W&B and installs."""
+
+import json
+import os
+import shutil
+import site
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import xarray as xr
+from helpers import command, data, fit, refusal, run, run_process, scores, simulation, tiny_model, write_config
+
+ROOT = Path(__file__).parents[1]
+WAVES = data("FullField", simulation("ShallowWater"), field_points=500)
+
+
+def test_a_killed_run_resumes_from_another_folder():
+    model = tiny_model("fieldformer", budget={"steps": 200, "batch_size": 8, "rounds": 10})
+    with subprocess.Popen(command("fit", "--config", write_config("long", WAVES, model), "--out", "killed")) as process:
+        while not Path("killed/last.ckpt").exists() and process.poll() is None:
+            time.sleep(0.01)
+        process.kill()
+    assert not Path("killed/run.json").exists()
+    Path("elsewhere").mkdir()
+    script = "import sys, ffbench.cli as c; assert c.main(sys.argv[1:]) == 0; assert 'wandb' not in sys.modules"
+    subprocess.run(
+        [sys.executable, "-c", script, "fit", "--ckpt_path=../killed/last.ckpt"], cwd="elsewhere", check=True
+    )
+    pd.testing.assert_frame_equal(scores("killed"), scores(fit("whole", WAVES, model)))
+
+
+def test_two_processes_train_and_score_as_one_does():
+    # One process gets 8,192 field points and the other 9, and one has no share of the validation readings.
+    dataset = data("FullField", simulation("ShallowWater", frames=61, sensors=7), field_points=8201)
+    run_process("fit", "--config", write_config("ddp", dataset, tiny_model("fieldformer_pinn")), "--trainer.devices", 2)
+    (folder,) = Path("runs").iterdir()
+    assert json.loads((folder / "run.json").read_text())["hardware"]["processes"] == 2
+
+    run("test", "--ckpt_path", folder / "best.ckpt", "--out", "one")
+    run_process("test", "--ckpt_path", folder / "best.ckpt", "--trainer.devices", 2, "--out", "two")
+    assert set(scores("one")["n"]) == {44, 8201, 3 * 8201}
+    for name in ("scores.csv", "controls.csv"):
+        assert Path("one", name).read_text() == Path("two", name).read_text() == (folder / name).read_text()
+    for name in ("predictions.nc", "field.nc"):
+        xr.testing.assert_equal(xr.load_dataset(f"one/{name}"), xr.load_dataset(f"two/{name}"))
+
+
+def test_a_control_runs_k_fold_on_two_processes():
+    one = fit("one", data("Holdout", folds=3), tiny_model("kriging"))
+    run_process("fit", "--config", "one.yaml", "--trainer.devices", 2, "--out", "two")
+    pd.testing.assert_frame_equal(scores("two"), scores(one))
+
+
+def offline_records(path):
+    """The records of a .wandb file: a 7-byte header, then LevelDB log blocks that hold protocol buffers."""
+    from wandb.proto.wandb_internal_pb2 import Record
+
+    content, place, payload = path.read_bytes(), 7, b""
+    while place + 7 <= len(content):
+        if -place % 32768 < 7:
+            place += -place % 32768
+        length, kind = int.from_bytes(content[place + 4 : place + 6], "little"), content[place + 6]
+        payload += content[place + 7 : place + 7 + length]
+        place += 7 + length
+        if kind in (1, 4):  # a whole record, or the last part of one
+            yield Record.FromString(payload)
+            payload = b""
+
+
+def test_wandb_offline_records_the_run():
+    config = write_config("tiny", WAVES, tiny_model("fieldformer"))
+    run_process("fit", "--config", config, "--wandb", "offline", "--out", "run")
+    (file,) = Path("run/wandb").glob("offline-run-*/*.wandb")
+    records = list(offline_records(file))
+    started = next(record.run for record in records if record.HasField("run"))
+    assert (started.run_group, started.job_type) == ("swe/full_field", "fieldformer")
+    settings = {item.key: json.loads(item.value_json) for item in started.config.update}["settings"]
+    assert settings["model"]["init_args"]["width"] == 16
+    logged = {item.key or item.nested_key[0] for record in records for item in record.history.item}
+    assert {"train_loss", "val_rmse", "gamma/x", "gamma/t", "scores", "series", "field"} <= logged
+    assert len(list(file.parent.rglob("*.png"))) == 3
+    assert "wandb" not in Path("run/config.yaml").read_text()
+
+
+def test_wandb_online_without_a_key_is_refused_before_training(capsys, monkeypatch, tmp_path):
+    monkeypatch.delenv("WANDB_API_KEY", raising=False)
+    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
+    monkeypatch.setenv("WANDB_BASE_URL", "http://127.0.0.1:9")
+    monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
+    config = write_config("tiny", WAVES, tiny_model("mean"))
+    assert "wandb login" in refusal(capsys, "fit", "--config", config, "--wandb", "online")
+    assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize("kind", ["wheel", "git"])
+def test_an_install_outside_the_checkout_has_the_experiments(kind, tmp_path):
+    copy, target = tmp_path / "copy", tmp_path / "site"
+    for name in ("src", "experiments"):
+        shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__", "*.egg-info"))
+    for name in ("setup.cfg", "pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, copy)
+    if kind == "git":
+        author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        for words in (["init", "-q"], ["add", "."], [*author, "commit", "-qm", "copy"]):
+            subprocess.run(["git", *words], cwd=copy, check=True)
+        source = f"git+{copy.as_uri()}"
+    else:  # through the source archive, as a release is built
+        subprocess.run([sys.executable, "-m", "build", "-nq", copy], check=True, capture_output=True)
+        (source,) = (copy / "dist").glob("*.whl")
+    pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-index", "--no-build-isolation"]
+    subprocess.run([*pip, "--target", target, source], check=True)
+    shutil.rmtree(copy)
+
+    def files(folder, ending):
+        return {path.relative_to(folder) for path in folder.rglob(f"*.{ending}")}
+
+    assert files(target / "ffbench", "py") == files(ROOT / "src/ffbench", "py")
+    assert files(target / "ffbench/experiments", "yaml") == files(ROOT / "experiments", "yaml")
+    # -S keeps the editable install out of the way.
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(target), *site.getsitepackages()])}
+    small = ["--data.source.frames=60", "--data.source.duration=0.3", "--data.source.grid=8", "--trainer.max_steps=1"]
+    arguments = ["fit", "--config", "experiments/swe_fieldformer.yaml", *small, "--out", "run"]
+    subprocess.run([sys.executable, "-S", target / "bin/ffbench", *arguments], env=environment, check=True)
+    assert set(scores("run")["model"]) == {"fieldformer"}
+
+
+def test_help_needs_no_heavy_import():
+    script = "import sys, ffbench.cli as c; c._parser().format_help(); assert 'torch' not in sys.modules"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
