@@ -1,0 +1,13 @@
+# Chosen on validation by benchmarks/tune.py.
+data: data/heat.yaml
+model:
+  class_path: ffbench.models.ImputeFormer
+  init_args:
+    window: 64
+    width: 32
+    embedding: 16
+    layers: 2
+    heads: 2
+    budget:
+      batch_size: 2
+      steps: 3930

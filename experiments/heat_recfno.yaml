@@ -1,0 +1,12 @@
+# Chosen on validation by benchmarks/tune.py.
+data: data/heat.yaml
+model:
+  class_path: ffbench.models.RecFNO
+  init_args:
+    grid: 16
+    width: 16
+    modes: 4
+    hide_rate: 0.25
+    budget:
+      learning_rate: 0.01
+      steps: 10250
