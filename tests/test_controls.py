@@ -53,7 +53,7 @@ def test_the_smoothers_width_follows_the_validation_readings():
         record = Observations(torch.zeros(1, 2), values.index_fill(1, steps[::7], NAN))
         model = bound(Smoother(), record)
         queries = Queries.at_sensors(record.positions, 0 * steps[::7], steps[::7])
-        model.calibrate(record, Examples(queries, values[0, ::7]))
+        model.calibrate(record, Examples(record, queries, values[0, ::7]))
         return model.setting.item()
 
     assert chosen(0.0) < 1

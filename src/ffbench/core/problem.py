@@ -18,6 +18,7 @@ class Problem:
         sensors: The positions of the sensors that have training readings.
         spacing: The mean distance from one of those sensors to its nearest neighbour.
         equation: A simulation's equation, as :meth:`ffbench.physics.equations.Equation.describe` gives it.
+        horizon: In forecasting, how many steps before a query its readings end; otherwise 0.
     """
 
     domain: Domain
@@ -28,6 +29,7 @@ class Problem:
     sensors: list[list[float]]
     spacing: float
     equation: dict[str, Any] | None = None
+    horizon: int = 0
 
     def to_plain(self) -> dict[str, Any]:
         return asdict(self)

@@ -12,6 +12,13 @@ from ffbench.core.errors import require
 
 QUANTILES = torch.arange(1, 20) / 20
 """The levels 0.05 … 0.95 at which a model states its uncertainty."""
+MEDIAN = 9
+
+
+def quantile_loss(quantiles: Tensor, values: Tensor) -> Tensor:
+    """Twice the pinball loss of ``quantiles`` (..., 19), averaged over the levels: an estimate of the CRPS."""
+    excess, levels = values[..., None] - quantiles, QUANTILES.to(values)
+    return 2 * torch.maximum(levels * excess, (levels - 1) * excess).mean(-1)
 
 
 @dataclass(eq=False)
@@ -126,8 +133,12 @@ class Prediction:
 
 @dataclass(eq=False)
 class Examples:
-    """Queries with their answers (N, C) in original units, on which a model may choose its settings."""
+    """Queries with their answers (N, C) in original units, on which a model may choose its settings.
 
+    ``record`` is what they are to be answered from.
+    """
+
+    record: Observations
     queries: Queries
     values: Tensor
 

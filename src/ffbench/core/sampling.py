@@ -28,6 +28,7 @@ class Sample:
         values: (B, K, W, C); NaN where a reading is missing, hidden or outside the record.
         owner: (N,), the context that answers each query.
         reporting: (S,), which sensors of the whole record have any visible reading.
+        strangers: (B, K), the sensors that a training context wants treated as never seen.
     """
 
     positions: Tensor
@@ -36,6 +37,7 @@ class Sample:
     queries: Queries
     owner: Tensor
     reporting: Tensor
+    strangers: Tensor | None = None
 
 
 @dataclass(eq=False)
@@ -54,10 +56,12 @@ class Sampling(ABC):
     Attributes:
         batch_size: Contexts per training step.
         hide_sensors: The share of contexts whose targets' sensors are hidden throughout.
+        horizon: In forecasting, every context ends this many steps before its queries.
     """
 
     batch_size: int
     hide_sensors: float = 0.0
+    horizon: int = 0
 
     def __post_init__(self) -> None:
         require_share(hide_sensors=self.hide_sensors)
@@ -101,8 +105,9 @@ class Points(Sampling):
     def _sample(self, record: Observations, domain: Domain, queries: Queries, whole: Tensor | None) -> Sample:
         """With ``whole`` (N,), hide each query's own reading, and where it is true the rest of that sensor too."""
         device = queries.sensors.device
-        steps = queries.steps[:, None] + torch.arange(-self.radius, self.radius + 1, device=device)
-        nearest = self._nearest(record, domain, queries, whole) if self.sensors else steps[:, :0]
+        middle = queries.steps - (self.horizon + self.radius if self.horizon else 0)
+        steps = middle[:, None] + torch.arange(-self.radius, self.radius + 1, device=device)
+        nearest = self._nearest(record, domain, queries, steps, whole) if self.sensors else steps[:, :0]
         values = record.read(nearest, steps)
         if whole is not None:
             during = whole[:, None] | (steps == queries.steps[:, None])
@@ -111,14 +116,13 @@ class Points(Sampling):
         owner = torch.arange(len(queries), device=device)
         return Sample(record.positions[nearest], steps, values, queries, owner, record.reporting)
 
-    def _nearest(self, record: Observations, domain: Domain, queries: Queries, whole: Tensor | None) -> Tensor:
-        first = (queries.steps - self.radius).clamp(0, record.steps)
-        last = (queries.steps + self.radius + 1).clamp(0, record.steps)
+    def _nearest(self, record: Observations, domain: Domain, queries: Queries, steps: Tensor, whole: Tensor | None) -> Tensor:
+        first, last = steps[:, 0].clamp(0, record.steps), (steps[:, -1] + 1).clamp(0, record.steps)
         count = record.tally[last] - record.tally[first]
         own = queries.sensors[:, None] == torch.arange(count.shape[1], device=count.device)
         silent = count == 0
         if whole is not None:
-            silent |= own & (whole[:, None] | (count == 1))
+            silent |= own & (whole[:, None] | (count == (0 if self.horizon else 1)))
         distance = domain.distances(queries.positions.detach(), record.positions)
         distance = distance.masked_fill(own, -1).masked_fill(silent, torch.inf)
         return distance.topk(min(self.sensors, count.shape[1]), largest=False).indices
@@ -145,6 +149,10 @@ class Windows(Sampling):
             return torch.rand(len(readings), *shape, generator=generator, device=readings.device)
 
         sensors, steps = readings.unbind(1)
+        if self.horizon:  # every reading of the drawn steps is a target, and lies beyond its context
+            owner, sensors = record.visible[:, steps].T.nonzero(as_tuple=True)
+            queries = Queries.at_sensors(record.positions, sensors, steps[owner])
+            return Batch(self.gather(record, domain, queries), record.values[sensors, steps[owner]], record)
         starts = self._inside(record, steps - (uniform() * self.length).long())
         positions, window, values = self._read(record, starts)
 
@@ -171,7 +179,9 @@ class Windows(Sampling):
             yield from members.split(MOST_QUERIES)
 
     def _starts(self, record: Observations, queries: Queries) -> Tensor:
-        """The first step of the window that has each query in its middle half."""
+        """The first step of the window that has each query in its middle half, or that ends at its origin."""
+        if self.horizon:
+            return queries.steps - self.horizon - self.length + 1
         stride = max(self.length // 2, 1)
         return self._inside(record, queries.steps // stride * stride - (self.length - stride) // 2)
 
@@ -179,6 +189,9 @@ class Windows(Sampling):
         return starts.clamp(0, max(record.steps - self.length, 0))
 
     def _read(self, record: Observations, starts: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        steps = starts[:, None] + torch.arange(self.length, device=starts.device)
+        return self._read_steps(record, starts, self.length)
+
+    def _read_steps(self, record: Observations, starts: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
+        steps = starts[:, None] + torch.arange(count, device=starts.device)
         sensors = torch.arange(len(record.positions), device=starts.device).expand(len(starts), -1)
         return record.positions.expand(len(starts), -1, -1), steps, record.read(sensors, steps)

@@ -6,7 +6,7 @@ import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
 
 from ffbench.core.errors import require
-from ffbench.core.records import Prediction, Question
+from ffbench.core.records import MEDIAN, Prediction, Question
 from ffbench.evaluation.metric import SUMS, BlockErrors
 from ffbench.evaluation.results import Outcome
 from ffbench.regimes.base import Regime, Split
@@ -34,7 +34,7 @@ class Evaluation(Callback):
         targets = self._targets[question.group]
         answers = [prediction.mean[..., None]]
         if prediction.quantiles is not None:
-            answers.append(prediction.quantiles[..., [0, -1]])
+            answers.append(prediction.quantiles[..., [0, -1, MEDIAN]])
         answer = torch.cat(answers, -1)[:, : len(targets.variables)].cpu()
         self._finite &= bool(answer.isfinite().all())
         is_reading = isinstance(targets, Readings)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torchmetrics import Metric
 
-from ffbench.core.records import QUANTILES, Prediction
+from ffbench.core.records import MEDIAN, Prediction, quantile_loss
 from ffbench.regimes.targets import Truth
 
 RESAMPLES = 1000
@@ -42,9 +42,9 @@ class BlockErrors(Metric):
             clean = truth.clean.to(values)
             terms |= {"squared_clean_error": (mean - clean).square(), "squared_noise": (values - clean).square()}
         if prediction.quantiles is not None:
-            quantiles, levels = prediction.quantiles[:, : values.shape[1]].to(values), QUANTILES.to(values)
-            excess, low, high = values[..., None] - quantiles, quantiles[..., 0], quantiles[..., -1]
-            terms["quantile_loss"] = 2 * torch.maximum(levels * excess, (levels - 1) * excess).mean(-1)
+            quantiles = prediction.quantiles[:, : values.shape[1]].to(values)
+            low, median, high = quantiles[..., [0, MEDIAN, -1]].unbind(-1)
+            terms |= {"absolute_error": (median - values).abs(), "quantile_loss": quantile_loss(quantiles, values)}
             terms |= {"covered": ((low <= values) & (values <= high)).to(values), "interval_width": high - low}
         terms["n"], absent = torch.ones_like(values), torch.full_like(values, torch.nan)
         stacked = torch.stack([terms.get(name, absent) for name in SUMS], -1)

@@ -13,7 +13,7 @@ from ffbench.regimes.targets import Readings, Snapshots, Targets
 from ffbench.sources.base import READING
 
 KEYS = ["dataset", "regime", "model"]
-ANSWERS = ("predicted", "low", "high")
+ANSWERS = ("predicted", "low", "high", "median")
 
 
 @dataclass(eq=False)
@@ -22,12 +22,17 @@ class Outcome:
 
     Attributes:
         sums: The state of :class:`ffbench.evaluation.metric.BlockErrors`.
-        answers: (N, C, 1 or 3), the :data:`ANSWERS`; None for targets that are too many to keep.
+        answers: (N, C, 1 or 4), the :data:`ANSWERS`; None for targets that are too many to keep.
     """
 
     targets: Targets
     sums: NDArray
     answers: NDArray | None
+
+    @property
+    def has_own_median(self) -> bool:
+        """Whether the model gave a median that differs from its mean."""
+        return self.answers is not None and bool((self.answers[..., -1] != self.answers[..., 0]).any())
 
 
 @dataclass(eq=False)

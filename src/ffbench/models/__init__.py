@@ -6,6 +6,7 @@ from ffbench.models.fieldformer import FieldFormer
 from ffbench.models.fieldformer_gamma import FieldFormerGamma
 from ffbench.models.fieldformer_mlp import FieldFormerMLP
 from ffbench.models.fourier_mlp import FourierMLP
+from ffbench.models.hybrid import Hybrid
 from ffbench.models.idw import InverseDistance
 from ffbench.models.imputeformer import ImputeFormer
 from ffbench.models.kriging import Kriging
@@ -27,6 +28,7 @@ __all__ = [
     "FieldFormerGamma",
     "FieldFormerMLP",
     "FourierMLP",
+    "Hybrid",
     "ImputeFormer",
     "InverseDistance",
     "Kriging",

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import torch
@@ -76,7 +76,7 @@ class Model(LightningModule, ABC):
         return len(self.problem.channels)
 
     def bind(self, problem: Problem) -> None:
-        self.problem = problem
+        self.problem, self.sampling = problem, replace(self.sampling, horizon=problem.horizon)
         self.register_buffer("mean", torch.tensor(problem.mean), persistent=False)
         self.register_buffer("std", torch.tensor(problem.std), persistent=False)
         self.build(problem)
@@ -87,6 +87,9 @@ class Model(LightningModule, ABC):
 
     def calibrate(self, record: Observations, validation: Examples) -> None:
         """Set what depends on the training readings, once before training. Keep it in parameters or buffers."""
+
+    def recalibrate(self, validation: Examples) -> None:
+        """Adjust to the validation readings, each time that training has found better weights."""
 
     @abstractmethod
     def estimate(self, record: Observations, queries: Queries) -> Prediction:

@@ -13,7 +13,10 @@ from ffbench.models.base import Budget, Model
 
 
 class Control(Model):
-    """Has at most one ``setting``, which :meth:`calibrate` picks from ``candidates`` by validation RMSE."""
+    """Has at most one ``setting``, which :meth:`calibrate` picks from ``candidates`` by validation RMSE.
+
+    In forecasting every control is persistence.
+    """
 
     setting: Tensor
 
@@ -29,10 +32,10 @@ class Control(Model):
     def calibrate(self, record: Observations, validation: Examples) -> None:
         def error(candidate: float) -> float:
             self.setting.fill_(candidate)
-            estimates = self.predict(record, validation.queries).mean[:, : self.width_out]
+            estimates = self.predict(validation.record, validation.queries).mean[:, : self.width_out]
             return (estimates - validation.values).square().nanmean().item()
 
-        if len(self.candidates) > 1:
+        if len(self.candidates) > 1 and not self.problem.horizon:
             self.setting.fill_(min(self.candidates, key=error))
 
     def parameter_count(self) -> int:
@@ -40,6 +43,35 @@ class Control(Model):
 
     def gauges(self) -> dict[str, float]:
         return {"setting": self.setting.item()} if len(self.candidates) > 1 else {}
+
+    def estimate(self, record: Observations, queries: Queries) -> Prediction:
+        return self.persist(record, queries) if self.problem.horizon else self.interpolate(record, queries)
+
+    @abstractmethod
+    def interpolate(self, record: Observations, queries: Queries) -> Prediction:
+        """The control's answer in every regime but forecasting."""
+
+    def persist(self, record: Observations, queries: Queries) -> Prediction:
+        """Each sensor's last reading up to the query's origin, and 1/distance² between those elsewhere."""
+
+        def carried_forward(values: Tensor) -> Tensor:
+            values = nn.functional.pad(values, (0, 0, 1, 0), value=torch.nan)  # the step before the record
+            steps = torch.arange(values.shape[1], device=values.device)[:, None]
+            return values.gather(1, (steps * ~values.isnan()).cummax(1).values)
+
+        origins = (queries.steps - self.problem.horizon + 1).clamp(0, record.steps)
+        return Prediction(self.from_series(record, queries, self.once(record, carried_forward), origins.float()))
+
+    def from_series(self, record: Observations, queries: Queries, series: Tensor, times: Tensor) -> Tensor:
+        """``series`` (S, T, C) at ``times``: a sensor's own if it has one, else 1/distance² between the others'."""
+        before, after, share = times.floor().long(), times.ceil().long(), times.frac()[:, None]
+        sensors = queries.sensors
+        estimates = torch.lerp(series[sensors, before], series[sensors, after], share)
+        estimates[sensors < 0] = torch.nan
+        away = estimates.isnan().any(1)
+        frames = torch.lerp(series[:, before[away]], series[:, after[away]], share[away]).transpose(0, 1)
+        estimates[away] = or_else(estimates[away], self.blend(record, queries[away], frames, 2))
+        return or_else(estimates, self.mean)
 
     def groups(self, record: Observations, queries: Queries) -> Iterator[Tensor]:
         size = max(1, min(MOST_QUERIES, 2**21 // len(record.positions)))
@@ -71,20 +103,9 @@ class SeriesControl(Control):
     def complete(self, values: Tensor) -> Tensor:
         """(S, T, C) without gaps, but for series that have no reading at all."""
 
-    def estimate(self, record: Observations, queries: Queries) -> Prediction:
-        return Prediction(self.from_series(record, queries))
-
-    def from_series(self, record: Observations, queries: Queries) -> Tensor:
-        series = self.once(record, self.complete)
+    def interpolate(self, record: Observations, queries: Queries) -> Prediction:
         times = queries.times.clamp(0, record.steps - 1)
-        before, after, share = times.floor().long(), times.ceil().long(), times.frac()[:, None]
-        sensors = queries.sensors
-        estimates = torch.lerp(series[sensors, before], series[sensors, after], share)
-        estimates[sensors < 0] = torch.nan
-        away = estimates.isnan().any(1)
-        frames = torch.lerp(series[:, before[away]], series[:, after[away]], share[away]).transpose(0, 1)
-        estimates[away] = or_else(estimates[away], self.blend(record, queries[away], frames, 2))
-        return or_else(estimates, self.mean)
+        return Prediction(self.from_series(record, queries, self.once(record, self.complete), times))
 
 
 def or_else(values: Tensor, fallback: Tensor) -> Tensor:

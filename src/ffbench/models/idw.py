@@ -25,8 +25,8 @@ class InverseDistance(SeriesControl):
     def complete(self, values: Tensor) -> Tensor:
         return interpolate_in_time(values)
 
-    def estimate(self, record: Observations, queries: Queries) -> Prediction:
+    def interpolate(self, record: Observations, queries: Queries) -> Prediction:
         estimates = self.blend(record, queries, frames_at(record, queries), self.setting.item())
         if estimates.isnan().any():
-            estimates = or_else(estimates, self.from_series(record, queries))
+            estimates = or_else(estimates, super().interpolate(record, queries).mean)
         return Prediction(estimates)

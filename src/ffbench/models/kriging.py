@@ -68,7 +68,7 @@ class Kriging(SeriesControl):
         model.fit_variogram(lags, semivariance, init_guess="current", loss="linear", max_eval=100_000)
         return float(model.var), float(model.nugget), float(model.len_scale) * spacing
 
-    def estimate(self, record: Observations, queries: Queries) -> Prediction:
+    def interpolate(self, record: Observations, queries: Queries) -> Prediction:
         sample = self.neighbourhood.gather(record, self.problem.domain, queries)
         offsets = self.problem.domain.offset(sample.positions, queries.positions[:, None]).double()
         between, to_query = torch.cdist(offsets, offsets), offsets.norm(dim=-1)
@@ -86,5 +86,5 @@ class Kriging(SeriesControl):
         mean, std = torch.stack(means, 1), torch.stack(variances, 1).clamp(min=0).sqrt()
         silent = mean.isnan()
         if silent.any():
-            mean, std = torch.where(silent, self.from_series(record, queries), mean), std.masked_fill(silent, 1.0)
+            mean, std = torch.where(silent, super().interpolate(record, queries).mean, mean), std.masked_fill(silent, 1.0)
         return Prediction.gaussian(mean, self.std * std)

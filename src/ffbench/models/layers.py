@@ -11,6 +11,8 @@ from torch.nn import functional
 
 from ffbench.core.errors import require
 
+HIDDEN_KEY = -3e4
+"""The bias that hides a key. It is finite, which keeps a context with no keys free of NaN."""
 _FULL_PRECISION = ContextVar("full_precision", default=False)
 
 
@@ -48,9 +50,13 @@ def with_flags(values: Tensor) -> Tensor:
 
 def attend(query: Tensor, key: Tensor, value: Tensor, heads: int, keep: Tensor | None, dropout: float = 0.0) -> Tensor:
     """Multi-head attention of (B, Q, D) on (B, K, D), ignoring the keys where ``keep`` (B, K) is false."""
+    bias = None if keep is None else (~keep[:, None, None]).to(query.dtype) * HIDDEN_KEY
+    return attend_with_bias(query, key, value, heads, bias, dropout)
+
+
+def attend_with_bias(query: Tensor, key: Tensor, value: Tensor, heads: int, bias: Tensor | None, dropout: float = 0.0) -> Tensor:
+    """Multi-head attention whose scores (B, heads, Q, K) have ``bias`` added."""
     q, k, v = (part.unflatten(-1, (heads, -1)).transpose(1, 2) for part in (query, key, value))
-    # A finite penalty keeps a context with no keys free of NaN.
-    bias = None if keep is None else (~keep[:, None, None]).to(q.dtype) * -3e4
     if q.is_cpu and q.dtype == torch.bfloat16:  # here two plain products train several times faster than the kernel
         scores = (q * q.shape[-1] ** -0.5) @ k.mT
         mixed = functional.dropout((scores if bias is None else scores.add_(bias)).softmax(-1), dropout) @ v

@@ -1,9 +1,11 @@
-"""The control ``linear``."""
+"""The control ``linear``, and the interpolation behind it."""
 
 import torch
 from torch import Tensor
 
 from ffbench.models.control import SeriesControl
+
+EVERY_STEP = slice(None)
 
 
 class Linear(SeriesControl):
@@ -18,13 +20,39 @@ class Linear(SeriesControl):
         return interpolate_in_time(values)
 
 
+class Bridge:
+    """Interpolates any series (..., T) across the steps where ``known`` (..., T) is false.
+
+    Attributes:
+        any: (..., 1), whether any step is known. Where none is, the last step stands in for both ends.
+    """
+
+    def __init__(self, known: Tensor) -> None:
+        self.count = count = known.shape[-1]
+        self.steps = torch.arange(count, device=known.device)
+        self.before = torch.where(known, self.steps, -1).cummax(-1).values
+        self.after = torch.where(known, self.steps, count).flip(-1).cummin(-1).values.flip(-1)
+        self.any = self.before[..., -1:] >= 0
+        self._first = torch.where(self.before < 0, self.after, self.before).clamp(max=count - 1)
+        self._last = torch.where(self.after == count, self._first, self.after)
+        self._share = ((self.steps - self._first) / (self._last - self._first).clamp(min=1)).clamp(0, 1)
+
+    def ends(self, series: Tensor, part: slice = EVERY_STEP) -> tuple[Tensor, Tensor]:
+        """The known values on either side of each step of ``part``; NaN where no step is known."""
+        first, last = (series.gather(-1, index[..., part]) for index in (self._first, self._last))
+        return first.masked_fill_(~self.any, torch.nan), last
+
+    def gaps(self, part: slice) -> tuple[Tensor, Tensor]:
+        """The steps back and forward to a known one, or T if there is none."""
+        steps, before, after = self.steps[part], self.before[..., part], self.after[..., part]
+        return (steps - before).masked_fill(before < 0, self.count), (after - steps).masked_fill(after == self.count, self.count)
+
+    def __call__(self, series: Tensor, part: slice = EVERY_STEP) -> Tensor:
+        first, last = self.ends(series, part)
+        return torch.lerp(first, last, self._share[..., part].to(series.dtype))
+
+
 def interpolate_in_time(values: Tensor) -> Tensor:
     """Fill the NaN of (S, T, C) along T. A series with no reading stays NaN."""
-    series, count = values.mT.contiguous(), values.shape[1]
-    steps, gaps = torch.arange(count, device=values.device), series.isnan()
-    before = torch.where(gaps, -1, steps).cummax(-1).values
-    after = torch.where(gaps, count, steps).flip(-1).cummin(-1).values.flip(-1)
-    before, after = torch.where(before < 0, after, before), torch.where(after == count, before, after)
-    share = ((steps - before) / (after - before).clamp(min=1)).clamp(0, 1).to(values.dtype)
-    ends = (series.gather(-1, index.clamp(0, count - 1)) for index in (before, after))
-    return torch.lerp(next(ends), next(ends), share).mT
+    series = values.mT.contiguous()
+    return Bridge(~series.isnan())(series).mT

@@ -21,7 +21,7 @@ class Mean(Control):
     def __init__(self, over: Literal["time", "network"] | None = None) -> None:
         super().__init__((0, 1) if over is None else (float(over == "network"),))
 
-    def estimate(self, record: Observations, queries: Queries) -> Prediction:
+    def interpolate(self, record: Observations, queries: Queries) -> Prediction:
         if self.setting:
             return Prediction(or_else(frames_at(record, queries).nanmean(1), self.mean))
         constants = self.once(record, lambda values: values.nanmean(1))[queries.sensors]

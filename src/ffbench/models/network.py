@@ -67,8 +67,12 @@ class Network(Model):
     def gauges(self) -> dict[str, float]:
         return {"physics/balance": self.physics_loss.balance.item()} if self.physics else {}
 
+    def optimiser(self) -> torch.optim.Optimizer:
+        rate, decay = self.budget.learning_rate, self.budget.weight_decay
+        return torch.optim.AdamW(self.parameters(), rate, (0.9, 0.99), weight_decay=decay, foreach=True)
+
     def configure_optimizers(self) -> OptimizerLRScheduler:
-        steps, budget = self.trainer.max_steps, self.budget
+        steps, optimiser = self.trainer.max_steps, self.optimiser()
         warm = math.ceil(steps / 10)
 
         def rate(step: int) -> float:
@@ -76,9 +80,6 @@ class Network(Model):
                 return (step + 1) / warm
             return (1 + math.cos(math.pi * (step - warm) / max(steps - warm, 1))) / 2
 
-        optimiser = torch.optim.AdamW(
-            self.parameters(), budget.learning_rate, (0.9, 0.99), weight_decay=budget.weight_decay, foreach=True
-        )
         schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, rate)
         return {"optimizer": optimiser, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 

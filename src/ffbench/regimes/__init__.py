@@ -1,8 +1,9 @@
 """One LightningDataModule per regime, over any source."""
 
 from ffbench.regimes.base import Regime
+from ffbench.regimes.forecast import Forecast
 from ffbench.regimes.holdout import Holdout
 from ffbench.regimes.outage import Outage
 from ffbench.regimes.sensor_space import FullField, SensorSpace
 
-__all__ = ["FullField", "Holdout", "Outage", "Regime", "SensorSpace"]
+__all__ = ["Forecast", "FullField", "Holdout", "Outage", "Regime", "SensorSpace"]

@@ -37,6 +37,7 @@ class Regime(LightningDataModule, ABC):
     hides_sensors: ClassVar[bool] = False
     """Whether targets lie at unseen sensors, so that training should always hide the target's sensor."""
     folds: int = 1
+    horizon: int = 0
 
     def __init__(self, source: Source, seed: int = 123) -> None:
         super().__init__()
@@ -73,11 +74,16 @@ class Regime(LightningDataModule, ABC):
 
         self.roles = roles
         self.training_record = showing(roles == Role.TRAIN)
-        self.test_record = showing(self.test_context(roles) & (roles != Role.TEST))
-        self.problem = _describe(dataset, self.training_record)
+        self.validation_record = showing(self.validation_context(roles))
+        self.test_record = showing(self.test_context(roles))
+        self.problem = replace(_describe(dataset, self.training_record), horizon=self.horizon)
         self._validation = Readings(dataset, self.reading_regime, roles == Role.VALIDATION, self.folds > 1)
         self._test = self.test_targets(dataset, roles == Role.TEST)
         self._snapshots = [Snapshots(dataset)] if "field" in dataset else []
+
+    def validation_context(self, roles: NDArray) -> NDArray:
+        """Which readings (S, T) validation sees."""
+        return roles == Role.TRAIN
 
     def test_context(self, roles: NDArray) -> NDArray:
         """Which readings (S, T) the test sees."""
@@ -98,7 +104,7 @@ class Regime(LightningDataModule, ABC):
 
     def validation_examples(self) -> Examples:
         everything = slice(None)
-        return Examples(self._validation.queries(everything), self._validation.truth(everything).values)
+        return Examples(self.validation_record, self._validation.queries(everything), self._validation.truth(everything).values)
 
     def fingerprints(self) -> dict[str, str]:
         """Short hashes of the data and of the current split. Scores are comparable only where both agree."""
@@ -120,7 +126,7 @@ class Regime(LightningDataModule, ABC):
         return TrainingLoader(trainer, record, self.problem.domain, self._sampling, length, self._batch_seed)
 
     def val_dataloader(self) -> QuestionLoader:
-        return self._questions(self.training_record, "validation")
+        return self._questions(self.validation_record, "validation")
 
     def test_dataloader(self) -> QuestionLoader:
         return self._questions(self.test_record, "test")

@@ -30,7 +30,7 @@ class Outage(Regime):
 
     def test_context(self, roles: NDArray) -> NDArray:
         own = self.dataset.get("outage_context")
-        return super().test_context(roles) if own is None else own.to_numpy()
+        return super().test_context(roles) if own is None else own.to_numpy() & (roles != Role.TEST)
 
     def split(self, present: NDArray, fold: int) -> NDArray:
         if "outage_role" in self.dataset:

@@ -9,6 +9,7 @@ from lightning.pytorch import LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
 
 from ffbench.core.errors import require
+from ffbench.core.records import Examples
 from ffbench.evaluation.record import FORMAT
 from ffbench.models import Model
 from ffbench.runner.checkpoints import History
@@ -20,7 +21,8 @@ class Keeper(Checkpoint):
     All of its state is the history's last fold, which every checkpoint holds, so a run resumes from any folder.
     """
 
-    def __init__(self, folder: Path, history: History, model: Model) -> None:
+    def __init__(self, folder: Path, history: History, model: Model, validation: Examples) -> None:
+        self.validation = validation
         self.folder, self.history, self.model, self.fold = folder, history, model, history.folds[-1]
         self._since = time.perf_counter()
         self._losses: list[torch.Tensor] = []
@@ -50,6 +52,7 @@ class Keeper(Checkpoint):
         self.fold.stale += 1
         if rmse < self.fold.rmse:
             self.fold.rmse, self.fold.stale = rmse, 0
+            self.model.recalibrate(self.validation)
             self._keep_weights()
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:

@@ -38,8 +38,8 @@ class Scoring:
         """``fold``'s model, if it may be scored on the regime's current fold."""
         trained, now = Problem.from_plain(fold.problem), self.regime.problem
         require(
-            (trained.channels, trained.outputs, trained.domain) == (now.channels, now.outputs, now.domain),
-            "The checkpoint was trained on other channels or another domain; drop the --data options or fit anew.",
+            all(getattr(trained, key) == getattr(now, key) for key in ("channels", "outputs", "domain", "horizon")),
+            "The checkpoint was trained on other channels, domain or horizon; drop the --data options or fit anew.",
         )
         current = self.regime.fingerprints()
         require(
@@ -93,6 +93,7 @@ class Scoring:
             "dataset": attributes["name"],
             "regime": self.regime.name,
             "model": self.model.label,
+            "horizon": self.regime.horizon,
             "seed": self.history.config["seed_everything"],
             "data": {
                 "source": attributes["origin"],
@@ -103,6 +104,7 @@ class Scoring:
             "model_settings": settings["model"],
             "trainer_settings": self.history.config["trainer"],
             "sees_adjacent_times": self.model.sees_adjacent_times,
+            "mae_from_median": any(each.has_own_median for each in self.outcomes),
             "parameters": self.model.parameter_count(),
             "learned": self.model.gauges(),
             "fit_seconds": round(sum(fold.seconds for fold in folds), 3),

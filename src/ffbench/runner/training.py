@@ -52,7 +52,7 @@ def train_fold(
         return
 
     model, arguments = bound_model(runner), runner.trainer_arguments()
-    keeper = Keeper(folder, history, model)
+    keeper = Keeper(folder, history, model, regime.validation_examples())
     if resume is None:
         model.calibrate(regime.training_record, regime.validation_examples())
     steps, per_round = schedule(model, arguments)
