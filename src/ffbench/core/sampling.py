@@ -116,7 +116,9 @@ class Points(Sampling):
         owner = torch.arange(len(queries), device=device)
         return Sample(record.positions[nearest], steps, values, queries, owner, record.reporting)
 
-    def _nearest(self, record: Observations, domain: Domain, queries: Queries, steps: Tensor, whole: Tensor | None) -> Tensor:
+    def _nearest(
+        self, record: Observations, domain: Domain, queries: Queries, steps: Tensor, whole: Tensor | None
+    ) -> Tensor:
         first, last = steps[:, 0].clamp(0, record.steps), (steps[:, -1] + 1).clamp(0, record.steps)
         count = record.tally[last] - record.tally[first]
         own = queries.sensors[:, None] == torch.arange(count.shape[1], device=count.device)

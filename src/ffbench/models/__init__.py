@@ -1,5 +1,6 @@
 """One file per model. Checkpoints name these classes as ``ffbench.models.<Class>``."""
 
+from ffbench.models.assimilation import Assimilation
 from ffbench.models.base import Budget, Model
 from ffbench.models.control import Control
 from ffbench.models.fieldformer import FieldFormer
@@ -18,10 +19,12 @@ from ffbench.models.recfno import RecFNO
 from ffbench.models.senseiver import Senseiver
 from ffbench.models.siren import Siren
 from ffbench.models.smoother import Smoother
+from ffbench.models.solved import Solved
 from ffbench.models.svgp import SVGP
 
 __all__ = [
     "SVGP",
+    "Assimilation",
     "Budget",
     "Control",
     "FieldFormer",
@@ -41,4 +44,5 @@ __all__ = [
     "Senseiver",
     "Siren",
     "Smoother",
+    "Solved",
 ]

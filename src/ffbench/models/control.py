@@ -1,18 +1,17 @@
-"""The base of the controls: models that take no gradient steps."""
+"""The base of the controls: the simple estimates that stand beside every score."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
 
 from ffbench.core.problem import Problem
 from ffbench.core.records import Examples, Observations, Prediction, Queries
-from ffbench.core.sampling import MOST_QUERIES, Points
-from ffbench.models.base import Budget, Model
+from ffbench.models.solved import Solved
 
 
-class Control(Model):
+class Control(Solved):
     """Has at most one ``setting``, which :meth:`calibrate` picks from ``candidates`` by validation RMSE.
 
     In forecasting every control is persistence.
@@ -21,13 +20,13 @@ class Control(Model):
     setting: Tensor
 
     def __init__(self, candidates: Sequence[float] = (0.0,)) -> None:
-        super().__init__(Points(batch_size=1), Budget(steps=1, clip=0.0, rounds=1))
+        super().__init__()
         self.candidates = candidates
         self._memo: tuple[Observations, float, Tensor] | None = None
 
     def build(self, problem: Problem) -> None:
+        super().build(problem)
         self.register_buffer("setting", torch.tensor(float(self.candidates[0])))
-        self.anchor = nn.Parameter(torch.zeros(()))  # DDP refuses a module without a parameter, so one idles here
 
     def calibrate(self, record: Observations, validation: Examples) -> None:
         def error(candidate: float) -> float:
@@ -37,9 +36,6 @@ class Control(Model):
 
         if len(self.candidates) > 1 and not self.problem.horizon:
             self.setting.fill_(min(self.candidates, key=error))
-
-    def parameter_count(self) -> int:
-        return 0
 
     def gauges(self) -> dict[str, float]:
         return {"setting": self.setting.item()} if len(self.candidates) > 1 else {}
@@ -73,10 +69,6 @@ class Control(Model):
         estimates[away] = or_else(estimates[away], self.blend(record, queries[away], frames, 2))
         return or_else(estimates, self.mean)
 
-    def groups(self, record: Observations, queries: Queries) -> Iterator[Tensor]:
-        size = max(1, min(MOST_QUERIES, 2**21 // len(record.positions)))
-        yield from torch.arange(len(queries), device=self.device).split(size)
-
     def once(self, record: Observations, compute: Callable[[Tensor], Tensor]) -> Tensor:
         """``compute(record.values)``, kept for as long as the record and the setting stay the same."""
         setting = self.setting.item()
@@ -88,12 +80,6 @@ class Control(Model):
         """The inverse-distance mean (N, C) of values (N, S, C); NaN where no sensor has one."""
         weights = self.problem.domain.inverse_distance(queries.positions, record.positions, power)[:, None]
         return ((weights @ values.nan_to_num()) / (weights @ (~values.isnan()).float()))[:, 0]
-
-    def training_step(self, batch: object) -> Tensor:
-        return 0 * self.anchor
-
-    def configure_optimizers(self) -> torch.optim.Optimizer:
-        return torch.optim.SGD([self.anchor], lr=0.0)
 
 
 class SeriesControl(Control):

@@ -72,7 +72,9 @@ def first_guess(values: Tensor, distances: Tensor, window: slice, day: float) ->
     before, after = (end.nan_to_num() for end in own.ends(deviation, window))
 
     def around(part: Tensor, shift: int) -> Tensor:
-        return part[..., (torch.arange(window.start, window.stop, device=part.device) + shift).clamp(0, part.shape[-1] - 1)]
+        return part[
+            ..., (torch.arange(window.start, window.stop, device=part.device) + shift).clamp(0, part.shape[-1] - 1)
+        ]
 
     daily = _same_time_of_day(deviation, round(day))
     alternatives = [

@@ -157,7 +157,9 @@ class Hybrid(Network):
         """(layers, heads, S, S): how much each sensor heeds each other, starting as a power of their distance."""
         offsets = self.problem.domain.offset(positions[None], positions[:, None]) / self.problem.spacing
         far = (distances + 0.2).log()[..., None]
-        learned = self.geometry(torch.cat([offsets / (distances[..., None] + 1), far, 1 / (1 + 4 * distances[..., None])], -1))
+        learned = self.geometry(
+            torch.cat([offsets / (distances[..., None] + 1), far, 1 / (1 + 4 * distances[..., None])], -1)
+        )
         powers = torch.linspace(0.5, 3, self.heads, device=far.device).repeat(self.layers)
         return (learned - powers * far).permute(2, 0, 1).unflatten(0, (self.layers, self.heads))
 

@@ -86,5 +86,8 @@ class Kriging(SeriesControl):
         mean, std = torch.stack(means, 1), torch.stack(variances, 1).clamp(min=0).sqrt()
         silent = mean.isnan()
         if silent.any():
-            mean, std = torch.where(silent, super().interpolate(record, queries).mean, mean), std.masked_fill(silent, 1.0)
+            mean, std = (
+                torch.where(silent, super().interpolate(record, queries).mean, mean),
+                std.masked_fill(silent, 1.0),
+            )
         return Prediction.gaussian(mean, self.std * std)

@@ -54,7 +54,9 @@ def attend(query: Tensor, key: Tensor, value: Tensor, heads: int, keep: Tensor |
     return attend_with_bias(query, key, value, heads, bias, dropout)
 
 
-def attend_with_bias(query: Tensor, key: Tensor, value: Tensor, heads: int, bias: Tensor | None, dropout: float = 0.0) -> Tensor:
+def attend_with_bias(
+    query: Tensor, key: Tensor, value: Tensor, heads: int, bias: Tensor | None, dropout: float = 0.0
+) -> Tensor:
     """Multi-head attention whose scores (B, heads, Q, K) have ``bias`` added."""
     q, k, v = (part.unflatten(-1, (heads, -1)).transpose(1, 2) for part in (query, key, value))
     if q.is_cpu and q.dtype == torch.bfloat16:  # here two plain products train several times faster than the kernel

@@ -17,7 +17,9 @@ class MuonWithAdamW(torch.optim.Optimizer):
         others = [parameter for parameter in model.parameters() if not any(parameter is each for each in matrices)]
         self.parts = [
             torch.optim.Muon(matrices, budget.learning_rate, budget.weight_decay, adjust_lr_fn="match_rms_adamw"),
-            torch.optim.AdamW(others, budget.learning_rate, (0.9, 0.99), weight_decay=budget.weight_decay, foreach=True),
+            torch.optim.AdamW(
+                others, budget.learning_rate, (0.9, 0.99), weight_decay=budget.weight_decay, foreach=True
+            ),
         ]
         super().__init__([part.param_groups[0] for part in self.parts], {})
 

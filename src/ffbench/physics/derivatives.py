@@ -1,4 +1,4 @@
-"""Spatial derivatives, taken on a grid for simulation or by autograd for residuals. Axis 0 is x and axis 1 is y."""
+"""Spatial derivatives, on a grid, of plane waves, or by autograd. Axis 0 is x and axis 1 is y."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -36,6 +36,22 @@ class FiniteDifferences:
     def transport(self, field: Tensor, velocity: Tensor, axis: int) -> Tensor:
         upwind = field.roll(1 if velocity > 0 else -1, axis - 2)
         return (field - upwind) * (velocity.abs() / self.spacing)
+
+
+@dataclass(frozen=True)
+class Spectral:
+    """Exact derivatives of the complex amplitudes (K,) of plane waves with ``wavevectors`` (K, 2)."""
+
+    wavevectors: Tensor
+
+    def first(self, field: Tensor, axis: int) -> Tensor:
+        return 1j * self.wavevectors[:, axis] * field
+
+    def second(self, field: Tensor, axis: int) -> Tensor:
+        return -self.wavevectors[:, axis].square() * field
+
+    def transport(self, field: Tensor, velocity: Tensor, axis: int) -> Tensor:
+        return velocity * self.first(field, axis)
 
 
 class Autograd:

@@ -24,6 +24,7 @@ class Equation(ABC):
 
     name: ClassVar[str]
     channels: ClassVar[tuple[str, ...]]
+    coefficients: ClassVar[tuple[str, ...]]
     has_unknown_source: ClassVar[bool] = False
 
     @abstractmethod
@@ -47,9 +48,11 @@ class Equation(ABC):
         terms = [d.first(field, 2) - self.tendency(i, state, d, x, y, t) - source for i, field in enumerate(state)]
         return torch.stack(terms, 1)
 
-    def describe(self) -> dict[str, Any]:
-        """Plain values from which :func:`equation_from` rebuilds the equation."""
-        return {"name": self.name, **asdict(self)}
+    def describe(self, error: float = 0.0) -> dict[str, Any]:
+        """Plain values from which :func:`equation_from` rebuilds the equation, with coefficients off by ``error``."""
+        return {"name": self.name, **asdict(self)} | {
+            key: getattr(self, key) * (1 + error) for key in self.coefficients
+        }
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,7 @@ class HeatEquation(Equation):
     """u_t = α_x u_xx + α_y u_yy + A cos(kπx) cos(kπy) sin(2πt / P)."""
 
     name = "heat"
+    coefficients = ("diffusivity_x", "diffusivity_y")
     channels = ("u",)
 
     diffusivity_x: float = 0.01
@@ -87,6 +91,7 @@ class ShallowWaterEquation(Equation):
     """η_t = −H (u_x + v_y), u_t = −g η_x, v_t = −g η_y."""
 
     name = "swe"
+    coefficients = ("gravity", "depth")
     channels = ("eta", "u", "v")
 
     gravity: float = 9.81
@@ -123,6 +128,7 @@ class TransportEquation(Equation):
     """
 
     name = "transport"
+    coefficients = ("diffusivity",)
     channels = ("u",)
     has_unknown_source = True
 
@@ -159,9 +165,11 @@ class TransportEquation(Equation):
         return diffusion - d.transport(u, east, 0) - d.transport(u, north, 1)
 
     def residual(self, state: Sequence[Tensor], d: Autograd, source: Tensor | float = 0.0) -> Tensor:
-        """The sponge acts as a sink, which the simulator applies between steps."""
-        damping = self.sponge_rate * self.sponge(*d.points[:, :2].detach().unbind(1))
-        return super().residual(state, d, source - damping * state[0])
+        return super().residual(state, d, source - self.damping(*d.points[:, :2].detach().unbind(1)) * state[0])
+
+    def damping(self, x: Tensor, y: Tensor) -> Tensor:
+        """The rate at which the sponge removes the field. The simulator applies it between steps."""
+        return self.sponge_rate * self.sponge(x, y)
 
     def longest_step(self, spacing: float) -> float:
         return 1 / (float(self._wind.abs().sum(1).max()) / spacing + 4 * self.diffusivity / spacing**2 + 1e-12)

@@ -104,7 +104,9 @@ class Regime(LightningDataModule, ABC):
 
     def validation_examples(self) -> Examples:
         everything = slice(None)
-        return Examples(self.validation_record, self._validation.queries(everything), self._validation.truth(everything).values)
+        return Examples(
+            self.validation_record, self._validation.queries(everything), self._validation.truth(everything).values
+        )
 
     def fingerprints(self) -> dict[str, str]:
         """Short hashes of the data and of the current split. Scores are comparable only where both agree."""

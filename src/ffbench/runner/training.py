@@ -8,7 +8,7 @@ from lightning.pytorch.loggers import Logger
 
 from ffbench.core.errors import require, require_at_least
 from ffbench.evaluation.callback import Evaluation
-from ffbench.models import Control, Model
+from ffbench.models import Model, Solved
 from ffbench.runner.checkpoints import Fold, History, SafeCheckpointIO
 from ffbench.runner.keeper import Keeper
 from ffbench.runner.parser import Runner, make_trainer
@@ -28,7 +28,7 @@ def schedule(model: Model, arguments: dict[str, Any]) -> tuple[int, int]:
     budget, steps, rounds = model.budget, arguments["max_steps"], arguments["max_epochs"]
     steps = budget.steps if steps == -1 else steps
     require_at_least(1, max_steps=steps, max_epochs=1 if rounds is None else rounds)
-    if isinstance(model, Control):
+    if isinstance(model, Solved):
         return 1, 1
     per_round = budget.steps_per_round(steps)
     if rounds is None:

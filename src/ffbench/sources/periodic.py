@@ -25,6 +25,8 @@ class PeriodicSimulation(Simulation):
         start: The starting field: ``paper``, ``random``, or the path of a .npy array of shape (grid, grid).
         start_seed: The seed of a random start.
         start_length: The length scale of a random start, and the width of the shallow-water bump.
+        refine: Solve on a grid this many times finer, with as many substeps as its CFL limit needs, and read the result
+            at the usual nodes and times.
     """
 
     update_order: ClassVar[tuple[int, ...]] = (0,)
@@ -32,11 +34,18 @@ class PeriodicSimulation(Simulation):
     start: str = "paper"
     start_seed: int = 0
     start_length: float = 0.08
+    refine: int = 1
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_positive(start_length=self.start_length)
         require_at_least(0, start_seed=self.start_seed)
+        require(1 <= self.refine <= 8, f"refine is {self.refine}; set it between 1 and 8.")
+
+    @property
+    def nodes(self) -> tuple[Tensor, Tensor]:
+        axis = torch.arange(self.grid * self.refine, dtype=torch.float64) / ((self.grid - 1) * self.refine)
+        return axis[:, None], axis[None, :]
 
     @abstractmethod
     def paper_start(self, x: Tensor, y: Tensor) -> Tensor: ...
@@ -49,19 +58,32 @@ class PeriodicSimulation(Simulation):
         if self.start == "paper":
             return {"start": self.paper_start(*self.nodes)}
         if self.start == "random":
-            return {"start": smooth_random_field(self.grid, self.start_length, np.random.default_rng(self.start_seed))}
+            rng = np.random.default_rng(self.start_seed)
+            return {"start": self._refined(smooth_random_field(self.grid, self.start_length, rng))}
         path = Path(self.start).expanduser()
         try:
             start = np.asarray(np.load(path), float)
         except (OSError, ValueError, EOFError) as error:
             raise FFBenchError(f"start is '{self.start}'; set it to paper, random or a readable .npy file.") from error
         require(start.shape == (self.grid,) * 2, f"{path} has the shape {start.shape}; it must be (grid, grid).")
-        return {"start": torch.from_numpy(start)}
+        return {"start": self._refined(torch.from_numpy(start))}
+
+    def _refined(self, field: Tensor) -> Tensor:
+        """The trigonometric interpolant of ``field`` on the finer grid."""
+        if self.refine == 1:
+            return field
+        cycles = torch.fft.fftfreq(self.grid, 1 / self.grid).round().long()
+        spectrum = torch.zeros((self.grid * self.refine,) * 2, dtype=torch.complex128)
+        spectrum[cycles[:, None], cycles] = torch.fft.fft2(field, norm="forward")
+        return torch.fft.ifft2(spectrum, norm="forward").real
 
     def advance(self, equation: Equation, state: list[Tensor], t: Tensor, inputs: dict[str, Tensor]) -> list[Tensor]:
-        state, d, (x, y) = list(state), FiniteDifferences(self.spacing), self.nodes
-        for channel in self.update_order:
-            state[channel] = state[channel] + self.time_step * equation.tendency(channel, state, d, x, y, t)
+        state, d, (x, y) = list(state), FiniteDifferences(self.spacing / self.refine), self.nodes
+        substeps = math.ceil(self.time_step / equation.longest_step(d.spacing))
+        step = self.time_step / substeps
+        for substep in range(substeps):
+            for channel in self.update_order:
+                state[channel] = state[channel] + step * equation.tendency(channel, state, d, x, y, t + substep * step)
         return state
 
 

@@ -105,7 +105,7 @@ class PollutionSim(Simulation):
         apply_open_boundary(trial, old, wind)
         new = old + self.time_step / 2 * (first + slope(trial, t + self.time_step))
         apply_open_boundary(new, old, wind)
-        return [new * (1 - self.sponge_damping * equation.sponge(x, y))]
+        return [new * (1 - self.time_step * equation.damping(x, y))]
 
     def _delhi_source(self) -> Tensor:
         def layer(name: str) -> NDArray:

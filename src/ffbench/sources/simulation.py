@@ -32,6 +32,7 @@ class Simulation(Source):
         sensors: The number of sensors, placed on random nodes.
         noise: The noise's standard deviation as a share of the largest clean reading.
         seed: The seed of the sensors' places and their noise.
+        stated_error: Models are told coefficients that are off by this share; the simulation uses the true ones.
     """
 
     name: ClassVar[str]
@@ -42,10 +43,12 @@ class Simulation(Source):
     sensors: int = 20
     noise: float = 0.1
     seed: int = 42
+    stated_error: float = 0.0
 
     def __post_init__(self) -> None:
         require_at_least(4, grid=self.grid, frames=self.frames)
         require_at_least(0, noise=self.noise, seed=self.seed)
+        require_at_least(-0.9, stated_error=self.stated_error)
         require_positive(duration=self.duration, sensors=self.sensors)
         require(self.sensors <= self.grid**2, f"{self.sensors} sensors do not fit on the grid; raise grid.")
         require(
@@ -102,9 +105,9 @@ class Simulation(Source):
             f"The {self.name} time step {self.time_step:.3g} is unstable: the CFL limit on this grid is {longest:.3g}. "
             f"Set frames to {math.ceil(self.duration / longest) + 1} or more, or lower duration or grid.",
         )
-        inputs, description = self.hidden_inputs(), equation.describe()
+        inputs = self.hidden_inputs()
         shape = (self.frames, self.grid, self.grid, len(equation.channels))
-        recipe = {"equation": description, "duration": self.duration, **inputs}
+        recipe = {"equation": equation.describe(), "duration": self.duration, **inputs}
         field = cached_field(self.name, recipe, shape, self._simulate(equation, inputs))
 
         rng = np.random.default_rng(self.seed)
@@ -118,16 +121,21 @@ class Simulation(Source):
         dataset = station_dataset(
             self.label, readings, positions, times, equation.channels[:1], origin=self.origin, domain=self.domain()
         )
-        maps = {name: (FIELD[1:3], values.numpy()) for name, values in inputs.items()}
+        maps = {name: (FIELD[1:3], self._on_grid(values).numpy()) for name, values in inputs.items()}
         dataset = dataset.assign({"clean": (READING, clean), "field": (FIELD, field), **maps})
         dataset = dataset.assign_coords(grid_x=axis, grid_y=axis, component=list(equation.channels))
-        return dataset.assign_attrs(equation=description, sigma=sigma)
+        return dataset.assign_attrs(equation=equation.describe(self.stated_error), sigma=sigma)
+
+    def _on_grid(self, values: Tensor) -> Tensor:
+        """Values that may have been computed on a finer grid, at this grid's nodes."""
+        stride = len(values) // self.grid
+        return values[::stride, ::stride]
 
     def _simulate(self, equation: Equation, inputs: dict[str, Tensor]) -> Iterator[Tensor]:
         start = inputs["start"]
         state = [start] + [torch.zeros_like(start) for _ in equation.channels[1:]]
         for t in torch.linspace(0, self.duration, self.frames, dtype=torch.float64):
-            yield torch.stack(state, -1)
+            yield self._on_grid(torch.stack(state, -1))
             state = self.advance(equation, state, t, inputs)
 
 

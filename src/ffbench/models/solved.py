@@ -1,0 +1,34 @@
+"""The base of the models that take no gradient steps."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor, nn
+
+from ffbench.core.problem import Problem
+from ffbench.core.records import Observations, Queries
+from ffbench.core.sampling import MOST_QUERIES, Points
+from ffbench.models.base import Budget, Model
+
+
+class Solved(Model):
+    """Does all its fitting in :meth:`calibrate`, then idles through one step so that Lightning treats it as any other."""
+
+    def __init__(self) -> None:
+        super().__init__(Points(batch_size=1), Budget(steps=1, clip=0.0, rounds=1))
+
+    def build(self, problem: Problem) -> None:
+        self.anchor = nn.Parameter(torch.zeros(()))  # DDP refuses a module without a parameter
+
+    def parameter_count(self) -> int:
+        return 0
+
+    def groups(self, record: Observations, queries: Queries) -> Iterator[Tensor]:
+        size = max(1, min(MOST_QUERIES, 2**21 // len(record.positions)))
+        yield from torch.arange(len(queries), device=self.device).split(size)
+
+    def training_step(self, batch: object) -> Tensor:
+        return 0 * self.anchor
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        return torch.optim.SGD([self.anchor], lr=0.0)
