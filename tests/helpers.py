@@ -35,6 +35,10 @@ TINY = {
     "grid": 8,
     "modes": 2,
     "periods": 4,
+    "heads": 2,
+    "margin": 6,
+    "source_nodes": 3,
+    "grids": [8],
 }
 
 
@@ -56,8 +60,9 @@ def tiny_model(name, steps=4, **settings):
     module, _, kind = config["class_path"].rpartition(".")
     accepted = inspect.signature(getattr(importlib.import_module(module), kind)).parameters
     arguments = config.get("init_args", {})
-    if "budget" in accepted:
+    if "budget" in accepted or name == "assimilation":
         arguments |= {key: value for key, value in TINY.items() if key in accepted}
+    if "budget" in accepted:
         arguments["budget"] = {"steps": steps, "batch_size": 8, "rounds": 2}
     if "physics" in arguments:
         arguments["physics"] = {"points": 8, "boundary_points": 8}
@@ -115,8 +120,11 @@ def assert_same_weights(first, second):
     torch.testing.assert_close(weights(first), weights(second), rtol=0, atol=0)
 
 
-def poison(patch):
-    """Once noise and split are fixed, overwrite with finite garbage all that no model may see."""
+def poison(patch, origin=None):
+    """Once noise and split are fixed, overwrite with finite garbage all that no model may see.
+
+    That is every test target, or in forecasting every reading after the step ``origin``.
+    """
     honest = Regime.distribute
 
     def poisoned(self, dataset, roles):
@@ -124,8 +132,8 @@ def poison(patch):
         for name, array in dataset.data_vars.items():
             garbage = rng.uniform(50, 100, array.shape).astype(np.float32)
             if name == "readings":
-                secret = (roles == Role.TEST)[..., None] & array.notnull().to_numpy()
-                garbage = np.where(secret, garbage, array)
+                secret = roles == Role.TEST if origin is None else np.arange(roles.shape[1]) > origin
+                garbage = np.where(secret[..., None] & array.notnull().to_numpy(), garbage, array)
             if not name.startswith("outage_"):
                 dataset[name] = array.copy(data=garbage)
         self.dataset = dataset
@@ -141,14 +149,19 @@ def poison(patch):
 
 def assert_no_leak(folder, data_config, model_config):
     """Fit again on poisoned data: the weights and every prediction must equal those in ``folder``."""
+    origin, compared = None, slice(None)
+    if horizon := json.loads((folder / "run.json").read_text())["horizon"]:
+        tested = xr.load_dataset(folder / "predictions.nc")["observed"].count(["sensor", "channel"]).to_numpy()
+        origin = np.flatnonzero(tested)[0] + 1 - horizon
+        compared = slice(origin + horizon + 1)  # later targets rightly see the garbage
     with pytest.MonkeyPatch.context() as patch:
-        poison(patch)
+        poison(patch, origin)
         poisoned = fit("poisoned", data_config, model_config)
     assert score(poisoned) > 10, "the poison did not reach the targets"
     for checkpoint in ("best.ckpt", "last.ckpt"):
         assert_same_weights(folder / checkpoint, poisoned / checkpoint)
     for path in folder.glob("*.nc"):
-        first, second = (xr.load_dataset(each / path.name) for each in (folder, poisoned))
+        first, second = (xr.load_dataset(each / path.name).isel(time=compared) for each in (folder, poisoned))
         xr.testing.assert_equal(*(each.drop_vars(["observed", "true"], errors="ignore") for each in (first, second)))
 
 

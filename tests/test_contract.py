@@ -37,6 +37,7 @@ REGIMES = {
     "holdout": lambda physics: data("Holdout", simulation("PollutionSim")),
     "full_field": lambda physics: data("FullField", simulation("ShallowWater"), field_points=200),
     "outage": lambda physics: data("Outage", simulation("Heat") if physics else stations(), lengths=[2, 10]),
+    "forecast": lambda physics: data("Forecast", simulation("ShallowWater") if physics else stations(), horizon=3),
 }
 
 
@@ -56,7 +57,7 @@ def test_every_model_class_has_a_file():
 @pytest.mark.parametrize("name", MODELS)
 def test_trains_reloads_and_does_not_leak(name, regime):
     model = tiny_model(name)
-    dataset = REGIMES[regime]("physics" in model["init_args"])
+    dataset = REGIMES[regime]("physics" in model["init_args"] or name == "assimilation")
     folder = fit("first", dataset, model)
 
     table = scores(folder)
@@ -79,7 +80,7 @@ def test_trains_reloads_and_does_not_leak(name, regime):
         assert reloaded.predict(record, queries).mean.isfinite().all()
 
 
-@pytest.mark.parametrize("name", ["fieldformer", "imputeformer", "kriging"])
+@pytest.mark.parametrize("name", ["fieldformer", "hybrid", "kriging"])
 def test_k_fold_does_not_leak(name):
     dataset, model = data("Holdout", stations(), folds=3), tiny_model(name)
     assert_no_leak(fit("first", dataset, model), dataset, model)

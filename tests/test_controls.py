@@ -1,7 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 import torch
-from helpers import bound, random_record
+import xarray as xr
+from helpers import Stations, bound, data, fit, random_record, stations, tiny_model
 from pykrige import OrdinaryKriging
 from scipy.ndimage import gaussian_filter1d
 
@@ -58,6 +60,16 @@ def test_the_smoothers_width_follows_the_validation_readings():
 
     assert chosen(0.0) < 1
     assert 5 < chosen(1.0) < 25
+
+
+@pytest.mark.parametrize("name", ["mean", "linear", "smoother", "idw", "kriging"])
+def test_in_forecasting_every_control_is_persistence(name):
+    folder = fit("run", data("Forecast", stations(), horizon=2), tiny_model(name))
+    predicted = xr.load_dataset(folder / "predictions.nc")["predicted"].to_numpy()[..., 0]
+    expected = pd.DataFrame(Stations().load()["readings"].to_numpy()[..., 0].T).ffill().shift(2).to_numpy().T
+    tested = ~np.isnan(predicted)
+    assert tested.sum() > 50
+    np.testing.assert_array_equal(predicted[tested], expected[tested])
 
 
 def test_means_by_hand():

@@ -6,7 +6,7 @@ import torch
 from helpers import Stations
 
 from ffbench.core.errors import FFBenchError
-from ffbench.regimes import FullField, Holdout, Outage, SensorSpace
+from ffbench.regimes import Forecast, FullField, Holdout, Outage, SensorSpace
 from ffbench.sources import ShallowWater
 from ffbench.sources.base import Role
 
@@ -61,6 +61,18 @@ def test_outages_have_the_stated_lengths_in_equal_shares():
         runs = [len(list(run)) for row in roles for value, run in itertools.groupby(row) if value == role]
         assert set(runs) == {6, 48}
         assert [runs.count(length) * length / roles.size for length in (6, 48)] == pytest.approx([0.05] * 2, abs=1e-3)
+
+
+def test_forecast_splits_in_time_order_with_a_gap():
+    roles = selected(Forecast(WAVES, horizon=6)).roles
+    assert (roles == roles[0]).all()
+    assert [(role, len(list(run))) for role, run in itertools.groupby(roles[0])] == [
+        (Role.TRAIN, 160),
+        (Role.NONE, 5),
+        (Role.VALIDATION, 15),
+        (Role.NONE, 5),
+        (Role.TEST, 15),
+    ]
 
 
 def test_the_field_subsample_is_fixed_and_spread_through_time():

@@ -106,10 +106,10 @@ class Crash(Callback):
             raise ZeroDivisionError
 
 
-def interrupted(dataset, batch):
+def interrupted(dataset, batch, model=MODEL):
     Crash.seen = 0
     callbacks = [{"class_path": "test_runner.Crash", "init_args": {"batch": batch}}]
-    config = write_config("crash", dataset, MODEL, trainer={"callbacks": callbacks})
+    config = write_config("crash", dataset, model, trainer={"callbacks": callbacks})
     with pytest.raises(ZeroDivisionError):
         main(["fit", "--config", str(config), "--out", "crashed"])
     assert not Path("crashed/scores.csv").exists()
@@ -126,6 +126,14 @@ def test_a_resumed_run_ends_as_an_unbroken_one(dataset, batch):
     pd.testing.assert_frame_equal(scores(folder), scores(whole))
     run("test", "--ckpt_path", folder / "best.ckpt", "--out", "again")
     pd.testing.assert_frame_equal(scores("again"), scores(whole))
+
+
+@pytest.mark.parametrize("name", ["hybrid", "svgp", "siren_pinn"])
+def test_models_with_state_of_their_own_resume_exactly(name):
+    model = tiny_model(name, steps=6)
+    whole, folder = fit("whole", WAVES, model), interrupted(WAVES, 5, model)
+    run("fit", "--ckpt_path", folder / "last.ckpt")
+    assert_same_weights(whole / "last.ckpt", folder / "last.ckpt")
 
 
 def test_a_resumed_run_cannot_change_its_model(capsys):
@@ -205,6 +213,7 @@ def test_bad_settings_are_refused_before_any_folder_is_made(capsys, arguments, m
     [
         (data("FullField", stations()), MODEL, "Full-field scoring needs a simulation"),
         (data("SensorSpace", stations()), tiny_model("siren_pinn"), "physics option needs a simulation"),
+        (data("SensorSpace", stations()), tiny_model("assimilation"), "assimilation needs a simulation"),
         (WAVES, tiny_model("siren", widht=3), "did you mean 'width'?"),
         (WAVES, tiny_model("siren", budget={"stepz": 3}), "stepz"),
     ],

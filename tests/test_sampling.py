@@ -5,6 +5,7 @@ from helpers import random_record
 from scipy.spatial import cKDTree
 
 from ffbench.core.domain import Domain, metres_from_degrees
+from ffbench.core.gaps import GappedWindows, Gaps
 from ffbench.core.records import Observations, Queries
 from ffbench.core.sampling import Points, Windows
 
@@ -15,6 +16,9 @@ SAMPLINGS = [
     Windows(batch_size=16),
     Windows(batch_size=16, length=8, hide_rates=(0.0, 0.5), hide_sensors=0.3),
     Windows(batch_size=16, length=50),
+    GappedWindows(batch_size=16, length=6, margin=5, hide_sensors=0.3, gaps=Gaps(outages=0, blackouts=0.5)),
+    Points(batch_size=16, sensors=3, radius=4, horizon=2),
+    Windows(batch_size=16, length=4, horizon=2),
 ]
 
 
@@ -47,6 +51,32 @@ def test_a_hidden_sensor_is_hidden_throughout(sampling):
     sample = draw(sampling, record, 0).sample
     for sensor, owner in zip(sample.queries.sensors, sample.owner, strict=True):
         assert not torch.isin(record.values[sensor], sample.values[owner]).any()
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_gaps_in_one_channel_leave_the_other_visible(seed):
+    record = random_record(seed, missing=0)
+    batch = draw(GappedWindows(batch_size=16, length=6, margin=5, gaps=Gaps(outages=1)), record, seed)
+    sample, queries = batch.sample, batch.sample.queries
+    shown = sample.values[sample.owner, queries.sensors, queries.steps - sample.steps[sample.owner, 0]]
+    assert (shown.isnan() != batch.targets.isnan()).all()
+    assert 0 < batch.targets.isnan().float().mean() < 0.25
+
+
+@pytest.mark.parametrize(
+    "sampling",
+    [
+        Points(batch_size=16, sensors=7, radius=2, horizon=3),
+        Windows(batch_size=16, length=1, horizon=3),
+        GappedWindows(batch_size=16, length=4, margin=6, horizon=3),
+    ],
+)
+def test_a_forecasts_context_ends_at_its_origin(sampling):
+    record = Observations(torch.rand(7, 2), torch.arange(30.0).expand(7, 30)[..., None])  # each value is its step
+    drawn = draw(sampling, record, 0).sample
+    for sample in (drawn, sampling.gather(record, OPEN, drawn.queries)):
+        latest = sample.values.nan_to_num(-1).flatten(1).amax(1)[sample.owner]
+        assert torch.equal(latest, (sample.queries.times - 3).clamp(min=-1))
 
 
 @pytest.mark.parametrize("domain", [OPEN, PERIODIC])

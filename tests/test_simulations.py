@@ -39,6 +39,24 @@ def test_a_heat_mode_decays_at_its_analytic_rate():
     np.testing.assert_allclose(field[-1], field[0] * np.exp(-0.011 * k**2 * 2), atol=1e-3)
 
 
+def test_a_finer_truth_is_four_times_closer_to_the_exact_wave():
+    x, k = np.arange(16) / 15, 2 * np.pi * 15 / 16
+    np.save("start.npy", np.cos(k * x)[:, None] * np.ones(16))
+
+    def error(refine):
+        dataset = ShallowWater(grid=16, frames=4000, duration=0.4, start="start.npy", refine=refine).load()
+        exact = np.cos(k * x) * np.cos(np.sqrt(9.81) * k * dataset["time"].to_numpy()[:, None])
+        return np.abs(dataset["field"].to_numpy()[:, :, 0, 0] - exact).max()
+
+    assert error(1) / error(2) == pytest.approx(4, rel=0.1)
+
+
+def test_a_stated_error_changes_what_models_are_told_and_not_the_data():
+    true, misstated = ShallowWater(**SMALL).load(), ShallowWater(**SMALL, stated_error=0.02).load()
+    assert misstated["readings"].equals(true["readings"])
+    assert misstated.attrs["equation"] == pytest.approx({"name": "swe", "gravity": 10.0062, "depth": 1.02})
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_shallow_water_conserves_mass_and_energy(seed):
     field = ShallowWater(grid=24, frames=1000, duration=1.0, start="random", start_seed=seed).load()["field"].to_numpy()

@@ -23,6 +23,8 @@ class Gaps:
         points: The mean share of scattered readings.
         outages: The share of sensors that get an outage. A fifth of the outages take one channel only.
         longest_outage: In steps.
+        group_outages: The share of windows in which one outage hits up to nine sensors in ten, as when an operator's
+            feed fails.
         blackouts: The share of windows in which the whole network goes dark.
         longest_blackout: In steps.
     """
@@ -30,11 +32,14 @@ class Gaps:
     points: float = 0.1
     outages: float = 0.2
     longest_outage: int = 400
+    group_outages: float = 0.1
     blackouts: float = 0.1
     longest_blackout: int = 24
 
     def __post_init__(self) -> None:
-        require_share(points=self.points, outages=self.outages, blackouts=self.blackouts)
+        require_share(
+            points=self.points, outages=self.outages, group_outages=self.group_outages, blackouts=self.blackouts
+        )
         require_at_least(1, longest_outage=self.longest_outage, longest_blackout=self.longest_blackout)
 
 
@@ -74,6 +79,9 @@ class GappedWindows(Windows):
         positions, steps, values = self._read(record, readings[:, 1] - place)
 
         hidden = runs(self.gaps.blackouts, self.gaps.longest_blackout, 1).repeat(1, sensors, 1)
+        hidden |= runs(self.gaps.group_outages, self.gaps.longest_outage, 1) & (
+            uniform(sensors, 1) < 0.9 * uniform(1, 1)
+        )
         hidden[:, :, self.window] |= uniform(sensors, self.length) < 2 * self.gaps.points * uniform(1, 1)
         hidden[each, readings[:, 0], self.margin + place] = True  # so that no batch is empty
         one_channel = (uniform(sensors, 1, 1) * channels).long() == torch.arange(channels, device=readings.device)
@@ -94,7 +102,7 @@ class GappedWindows(Windows):
         return Batch(sample, answers[owner, asked, places], record)
 
     def overlapping(self, record: Observations, queries: Queries) -> tuple[Sample, Tensor]:
-        """A sample that asks each query in both half-overlapping windows around it, and weights (2, N) to blend them."""
+        """A sample that asks each query in the two windows around it, and weights (2, N) to blend the answers."""
         half, steps = self.length // 2, queries.steps.clamp(0, record.steps - 1)
         later = steps // half * half
         starts, owner = torch.cat([later - half, later]).unique(return_inverse=True)

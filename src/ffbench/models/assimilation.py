@@ -16,7 +16,7 @@ from ffbench.physics.equations import TransportEquation, equation_from
 class Assimilation(Solved):
     """Bayesian regression on solutions of the equation. It knows what the physics-informed models know, and no more.
 
-    Fitting chooses the priors, the noise and the corrections to the equation by the evidence of the training
+    Fitting chooses the priors, the noise and the corrections to the equation from the training
     readings. Predicting conditions on whatever record it is given.
 
     Args:

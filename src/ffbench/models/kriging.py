@@ -1,5 +1,7 @@
 """The control ``kriging``."""
 
+import warnings
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -65,7 +67,9 @@ class Kriging(SeriesControl):
         semivariance = np.array([halves[pairs].sum() / counts[pairs].sum() for pairs in bins])
         model = gstools.Exponential(dim=2)
         model.set_arg_bounds(var=[1e-6, 100.0], len_scale=[0.05, 1000.0], nugget=[LEAST_NUGGET, 10.0])
-        model.fit_variogram(lags, semivariance, init_guess="current", loss="linear", max_eval=100_000)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Covariance of the parameters")  # which is not used
+            model.fit_variogram(lags, semivariance, init_guess="current", loss="linear", max_eval=100_000)
         return float(model.var), float(model.nugget), float(model.len_scale) * spacing
 
     def interpolate(self, record: Observations, queries: Queries) -> Prediction:

@@ -12,7 +12,7 @@ from ffbench.models.base import Budget, Model
 
 
 class Solved(Model):
-    """Does all its fitting in :meth:`calibrate`, then idles through one step so that Lightning treats it as any other."""
+    """Fits in :meth:`calibrate`, then idles through one step so that Lightning treats it like any other model."""
 
     def __init__(self) -> None:
         super().__init__(Points(batch_size=1), Budget(steps=1, clip=0.0, rounds=1))

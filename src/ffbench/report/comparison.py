@@ -9,8 +9,10 @@ import pandas as pd
 
 from ffbench.evaluation.record import Run
 
-SHOWN = {"rmse": "RMSE", "mae": "MAE"}
+SHOWN = {"rmse": "RMSE", "mae": "MAE", "crps": "CRPS", "coverage": "90% coverage"}
 ONE_FRAME = " †"
+MEDIAN = " ‡"
+NOTES = {ONE_FRAME: "Reads one time step only.", MEDIAN: "MAE is that of the predicted median."}
 FLOOR = "noise floor"
 
 
@@ -50,8 +52,9 @@ def compare(runs: list[Run]) -> list[Comparison]:
             f"{dataset}, {regime}: mean ± bootstrap std over {count:,} test values, averaged over seeds "
             f"(data {data[:6]}, split {split[:6]}). Source: {members[0].facts['data']['source'].rstrip('.')}."
         )
-        if rows["model"].str.endswith(ONE_FRAME).any():
-            caption += f"{ONE_FRAME} Reads one time step only."
+        if horizon := members[0].facts["horizon"]:
+            caption += f" The horizon is {horizon} steps, and every control is persistence."
+        caption += "".join(f"{mark} {note}" for mark, note in NOTES.items() if rows["model"].str.contains(mark).any())
         comparisons.append(Comparison(f"{dataset}_{regime}{suffix}", caption, rows))
     return comparisons
 
@@ -68,10 +71,10 @@ def _rows(runs: list[Run], regime: str) -> pd.DataFrame:
     for (model, _), seeds in variants.items():
         first = next(iter(seeds.values()))
         label = f"{model} ({first.folder.name})" if namesakes[model] > 1 else model
-        if any(label == part["model"].iloc[0].removesuffix(ONE_FRAME) for part in parts):
+        if any(label == part["model"].iloc[0].rstrip("".join(NOTES)) for part in parts):
             label = f"{model} ({first.folder.parent.name}/{first.folder.name})"
         scores = pd.concat([run.scores.assign(seconds=run.facts["fit_seconds"]) for run in seeds.values()])
-        mark = "" if first.facts["sees_adjacent_times"] else ONE_FRAME
+        mark = ONE_FRAME * (not first.facts["sees_adjacent_times"]) + MEDIAN * first.facts["mae_from_median"]
         parts.append(scores.assign(model=label + mark, seeds=len(seeds)))
     controls = runs[0].controls
     parts.append(controls.assign(model=controls["model"] + " (control)"))

@@ -16,7 +16,8 @@ MANIFEST = ".written-by-ffbench"
 LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "*": "{*}", "±": r"$\pm$", "†": r"\dag{}", "\n": " "}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "*": "{*}", "±": r"$\pm$", "\n": " "}
+    | {"†": r"\dag{}", "‡": r"\ddag{}"}
 )
 
 
@@ -66,7 +67,8 @@ def _cells(comparison: Comparison, escape: Callable[[str], str], bold: str) -> l
         cells = dict.fromkeys(columns, "-")
         for row in part.itertuples():
             text = escape(f"{row.mean:#.4g} ± {row.std:.2g}")
-            cells[row.variable, row.metric] = bold % text if row.mean == lowest[row.variable, row.metric] else text
+            is_best = row.metric != "coverage" and row.mean == lowest[row.variable, row.metric]
+            cells[row.variable, row.metric] = bold % text if is_best else text
         counts = ("-" if pd.isna(value) else f"{value:.0f}" for value in part[["seeds", "seconds"]].iloc[0])
         lines.append([escape(str(model)), *cells.values(), *counts])
     return lines

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ffbench.core.problem import Problem
 from ffbench.core.records import Observations
-from ffbench.models.inversion.regression import CHUNK, Basis, Field, Normal, readings_of
+from ffbench.models.inversion.regression import CHUNK, Basis, Field, Normal, readings_of, total
 from ffbench.models.inversion.waves import Forcing, Waves, free_waves, half_lattice, operator
 from ffbench.physics.equations import Equation
 
@@ -62,8 +62,7 @@ class PeriodicBasis(Basis):
     def normal(self, record: Observations) -> Normal:
         waves, forced = self._solutions(self.dispersion)
         chunks = zip(*(part.split(CHUNK) for part in self._readings(record)), strict=True)
-        first, *rest = (Normal.of(waves.at(x, t), y - forced(x, t)) for x, t, y in chunks)
-        return sum(rest, first)
+        return total(Normal.of(waves.at(x, t), y - forced(x, t)) for x, t, y in chunks)
 
     def tune(self, record: Observations) -> None:
         """Phases drift with time, so the dispersion is fitted on a short span first, and then on ever longer ones."""
@@ -109,14 +108,16 @@ class PeriodicBasis(Basis):
         These are MacKay's updates, with the spectrum counting as one observation. Each is followed by a new spectrum.
         """
 
-        def total(values: Tensor) -> Tensor:
+        def per_family(values: Tensor) -> Tensor:
             return self.families.bincount(values)[self.families]
 
         for _ in range(12):
             root = self.prior(self.settings).clamp(min=1e-100)
             mean, spread = normal.posterior(root, self.noise(self.settings))
             determined = 1 - (spread / root[:, None]).square().sum(1)
-            self.emphasis.copy_(((total((mean / root * self.emphasis) ** 2) + 1) / (total(determined) + 1)).sqrt())
+            self.emphasis.copy_(
+                ((per_family((mean / root * self.emphasis) ** 2) + 1) / (per_family(determined) + 1)).sqrt()
+            )
             self.fit_settings(normal, iterations=4)
 
     def field(self, mean: Tensor, deviations: Tensor) -> Field:

@@ -1,8 +1,10 @@
 """Bayesian linear regression from its normal equations, and the contract of a basis of solutions."""
 
+import functools
 import math
+import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import torch
@@ -25,7 +27,7 @@ class Normal:
     gram: Tensor
     moment: Tensor
     energy: Tensor
-    count: int
+    count: float
 
     @classmethod
     def of(cls, features: Tensor, values: Tensor) -> "Normal":
@@ -33,6 +35,12 @@ class Normal:
 
     def __add__(self, other: "Normal") -> "Normal":
         return Normal(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
+
+    def __mul__(self, weight: float) -> "Normal":
+        return Normal(*(part * weight for part in vars(self).values()))
+
+    def squared_error(self, weights: Tensor) -> Tensor:
+        return self.energy - 2 * self.moment @ weights + weights @ self.gram @ weights
 
     def _whitened(self, root: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
         """For the prior w = root · z: the Cholesky factor L of z's posterior precision, and Lᵀ times its mean."""
@@ -58,6 +66,10 @@ class Normal:
             factor.T, root.diag() if root.ndim == 1 else root, upper=True, left=False
         )
         return (spread @ half)[:, 0], spread
+
+
+def total(parts: Iterable[Normal]) -> Normal:
+    return functools.reduce(operator.add, parts)
 
 
 class Basis(nn.Module, ABC):
@@ -92,26 +104,23 @@ class Basis(nn.Module, ABC):
     def field(self, mean: Tensor, deviations: Tensor) -> Field:
         """The field of the weights ``mean`` (M,), with the variance of ``deviations`` (M, draws)."""
 
-    def fit_settings(self, normal: Normal, iterations: int = 40) -> float:
-        """Maximise the evidence under a weak prior on the settings, and return its negative logarithm."""
+    def fit_settings(self, normal: Normal, iterations: int = 40) -> None:
+        """Maximise the evidence under a weak prior on the settings."""
         free = self.settings.clone().requires_grad_()
         optimiser = torch.optim.LBFGS([free], max_iter=iterations, line_search_fn="strong_wolfe")
         stiffness = torch.ones_like(self.settings)
         stiffness[0] = math.sqrt(max(normal.count / 100, 1))  # the noise is far better determined than the rest
         free.data *= stiffness
 
-        def cost() -> Tensor:
-            settings = (free / stiffness).clamp(-9, 9)
-            return normal.surprise(self.prior(settings), self.noise(settings)) + (free / stiffness).square().sum() / 8
-
         def closure() -> Tensor:
             optimiser.zero_grad()
-            (value := cost()).backward()
-            return value
+            settings = (free / stiffness).clamp(-9, 9)
+            cost = normal.surprise(self.prior(settings), self.noise(settings)) + (free / stiffness).square().sum() / 8
+            cost.backward()
+            return cost
 
         optimiser.step(closure)
         self.settings.copy_((free.detach() / stiffness).clamp(-9, 9))
-        return cost().item()
 
     def condition(self, record: Observations) -> Field:
         mean, spread = self.normal(record).posterior(self.prior(self.settings), self.noise(self.settings))

@@ -9,19 +9,24 @@ from torch.nn import functional
 
 from ffbench.core.problem import Problem
 from ffbench.core.records import Observations
-from ffbench.models.inversion.regression import CHUNK, Basis, Field, Normal, between_steps, readings_of
+from ffbench.models.inversion.regression import CHUNK, Basis, Field, Normal, between_steps, readings_of, total
 from ffbench.physics.derivatives import FiniteDifferences
 from ffbench.physics.equations import TransportEquation
+
+GROUPS = 32
+TRUST = (0.001, 0.01, 0.1, 1.0)
 
 
 class TransportBasis(Basis):
     """The weights are the source and the start at the nodes of two coarse grids, each under a Matérn prior.
 
     The equation is solved on a grid of the model's own. That grid sets the numerical diffusion, which dwarfs the
-    equation's, so it is chosen by the evidence, like the priors.
+    equation's, and its errors persist in time, so that many readings say less than independent ones would. The grid,
+    and the ``trust`` by which every reading is weighted, are therefore chosen by leaving sensors out.
     """
 
     grid: Tensor
+    trust: Tensor
 
     def __init__(self, equation: TransportEquation, problem: Problem, nodes: int, grids: Sequence[int]) -> None:
         super().__init__(7, problem.std[0])
@@ -33,6 +38,7 @@ class TransportBasis(Basis):
         )
         self.duration = (problem.domain.steps - 1) * problem.domain.time_step
         self.register_buffer("grid", torch.tensor(grids[0]))
+        self.register_buffer("trust", torch.tensor(1.0))
         self._responses: tuple[list, Tensor] | None = None
 
     def prior(self, settings: Tensor) -> Tensor:
@@ -83,27 +89,40 @@ class TransportBasis(Basis):
             node = corner + corner.new_tensor(offset)
             yield node[:, 0], node[:, 1], (1 - (place - node).abs()).prod(1)
 
-    def normal(self, record: Observations) -> Normal:
+    def _by_group(self, record: Observations) -> list[Normal]:
+        """The normal equations of each of :data:`GROUPS` groups of sensors."""
         key = [int(self.grid), record.positions.tolist()]
         if self._responses is None or self._responses[0] != key:
             i, j, shares = (torch.stack(part, 1) for part in zip(*self._corners(record.positions), strict=True))
             units = torch.eye(sum(side**2 for side in self.sides), device=record.values.device)
             self._responses = key, torch.stack([(u[:, i, j] * shares).sum(-1).T for u in self._solve(units)])
-        responses = self._responses[1]
-        chunks = zip(*(part.split(CHUNK) for part in readings_of(record)), strict=True)
-        first, *rest = (
-            Normal.of(between_steps(responses, self._places(steps, len(responses)), sensors).double(), values)
-            for sensors, steps, values in chunks
-        )
-        return sum(rest, first)
+        responses, groups = self._responses[1], []
+        sensors, steps, values = readings_of(record)
+        for group in range(GROUPS):
+            chunks = (sensors % GROUPS == group).nonzero()[:, 0].split(CHUNK)
+            features = (between_steps(responses, self._places(steps[i], len(responses)), sensors[i]) for i in chunks)
+            groups.append(total(Normal.of(part.double(), values[i]) for part, i in zip(features, chunks, strict=True)))
+        return groups
+
+    def normal(self, record: Observations) -> Normal:
+        return total(self._by_group(record)) * self.trust.item()
 
     def tune(self, record: Observations) -> None:
         trials = []
         for grid in self.grids:
             self.grid.fill_(grid)
-            trials.append((self.fit_settings(self.normal(record)), grid, self.settings.clone()))
-        _, grid, settings = min(trials, key=lambda trial: trial[0])
+            self.settings.zero_()
+            groups = self._by_group(record)
+            everything = total(groups)
+            for trust in TRUST:
+                self.fit_settings(everything * trust, iterations=20)
+                root, noise = self.prior(self.settings), self.noise(self.settings)
+                left_out = ((each, (everything + each * -1) * trust) for each in groups if each.count)
+                error = sum(each.squared_error(rest.posterior(root, noise)[0]).item() for each, rest in left_out)
+                trials.append((error, grid, trust, self.settings.clone()))
+        _, grid, trust, settings = min(trials, key=lambda trial: trial[0])
         self.grid.fill_(grid)
+        self.trust.fill_(trust)
         self.settings.copy_(settings)
 
     def field(self, mean: Tensor, deviations: Tensor) -> Field:

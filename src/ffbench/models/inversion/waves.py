@@ -45,8 +45,8 @@ def operator(equation: Equation, wavevectors: Tensor, dispersion: Tensor, refere
     """The equation's matrix (K, channels, channels) at each wavevector, corrected by ``dispersion``.
 
     The four corrections are the leading terms by which wrong coefficients or any consistent numerical scheme depart
-    from the equation: a factor on all rates, the second and fourth powers of the wavenumber, and the square of the rate.
-    ``reference`` is the wavenumber at which each has its stated size.
+    from the equation: a factor on all rates, the second and fourth powers of the wavenumber, and the square of the
+    frequency. ``reference`` is the wavenumber at which each has its stated size.
     """
     gain, second, fourth, temporal = dispersion
     squares = (wavevectors / reference).square().clamp(max=1.5)
@@ -117,7 +117,8 @@ class Forcing:
 
     def response(self, rates: Tensor) -> Tensor:
         """Each mode's amplitude (times, K) from rest, exact for forcing that is linear between the times."""
-        z = rates * self.interval - 1e-6
+        z = rates * self.interval
+        z = torch.where(z.abs() < 1e-7, -1e-7, z)  # the constant mode
         decay, average = z.exp(), z.expm1() / z
         amplitudes = self.amplitudes.to(rates.device)
         pushes = self.interval * ((average - 1) / z * amplitudes.diff(dim=0) + average * amplitudes[:-1])

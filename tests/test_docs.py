@@ -1,0 +1,47 @@
+"""The manual's examples run as written, and the code keeps the shape that it describes."""
+
+import ast
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from helpers import data, fit, run, score, simulation, tiny_model
+
+ROOT = Path(__file__).parents[1]
+EXTENDING = (ROOT / "docs/extending.md").read_text(encoding="utf-8")
+
+
+def test_the_example_of_a_new_model_and_dataset(monkeypatch):
+    for name, content in re.findall(r"`([\w.]+)`:\n\n```\w+\n(.*?)```", EXTENDING, re.DOTALL):
+        Path(name).write_text(content)
+    monkeypatch.syspath_prepend(".")
+    for line in re.findall(r"^PYTHONPATH=\. ffbench (.*)", EXTENDING, re.MULTILINE):
+        run(*shlex.split(line))
+    assert score("again") == score("first") < 0.15  # a constant scores 0.71
+
+
+def test_the_python_example():
+    manual = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
+    fit("my_run", data(source=simulation("ShallowWater")), tiny_model("fieldformer"))
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], names)
+    assert names["answer"].mean.shape == (2, 3)
+    assert names["answer"].mean.isfinite().all()
+
+
+def test_imports_run_one_way():
+    layers = re.findall(r"^\| `([a-z]+)` \|", EXTENDING, re.MULTILINE)
+    for depth, layer in enumerate(layers):
+        for path in (ROOT / "src/ffbench" / layer).rglob("*.py"):
+            modules = [
+                node.module for node in ast.walk(ast.parse(path.read_bytes())) if isinstance(node, ast.ImportFrom)
+            ]
+            used = {module.split(".")[1] for module in modules if module.startswith("ffbench.")}
+            assert used <= set(layers[depth:]), path
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8")):
+        assert (page.parent / target).exists()

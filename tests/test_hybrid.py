@@ -1,0 +1,77 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+import xarray as xr
+from helpers import bound, data, fit, random_record, score, stations, tiny_model
+
+from ffbench.core.records import Observations, Queries
+from ffbench.models import Hybrid
+from ffbench.models.first_guess import first_guess
+from ffbench.models.hybrid_layers import Warp
+
+
+def stirred(record, **settings):
+    """An untrained hybrid whose head is not zero, so that its attention shows."""
+    model = bound(Hybrid(window=8, margin=10, **settings), record)
+    torch.nn.init.normal_(model.head[-1].weight, std=0.1)
+    return model
+
+
+def test_the_first_guess_bridges_an_outage_longer_than_the_window():
+    signal = torch.randn(60, generator=torch.Generator().manual_seed(0))
+    truth = signal + torch.arange(5.0)[:, None]  # one signal, and a level per sensor
+    values = truth.clone()
+    values[2, 10:50] = torch.nan
+    positions = torch.rand(5, 2)
+    first = first_guess(values[None, ..., None], torch.cdist(positions, positions), slice(26, 34), 0)
+    torch.testing.assert_close(first.guess[0, ..., 0], truth[:, 26:34], atol=0.02, rtol=0)
+
+
+def test_only_the_level_clues_depend_on_the_level():
+    record = random_record(0)
+    distances = torch.cdist(record.positions, record.positions)
+    low, high = (first_guess(record.values[None] + rise, distances, slice(8, 16), 6) for rise in (0, 2))
+    torch.testing.assert_close(low.with_level_moved(torch.full((1, 1, 1, 1), 2.0)), high.clues, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_an_answer_does_not_depend_on_what_else_is_asked(seed):
+    record = random_record(seed)
+    model, points = stirred(record), Queries.anywhere(torch.rand(30, 3) * torch.tensor([1, 1, 29]))
+    together = model.predict(record, points)
+    alone = torch.cat([model.predict(record, points[index : index + 1]).mean for index in range(5)])
+    torch.testing.assert_close(alone, together.mean[:5], atol=1e-4, rtol=0)
+    assert (together.quantiles.diff() > 0).all()
+
+
+def test_the_order_of_sensors_changes_nothing():
+    record, steps = random_record(0), torch.arange(30)
+    model, flipped = stirred(record), Observations(record.positions.flip(0), record.values.flip(0))
+    first, second = (
+        model.predict(each, Queries.at_sensors(each.positions, torch.full((30,), sensor), steps)).mean
+        for each, sensor in ((record, 1), (flipped, 5))
+    )
+    torch.testing.assert_close(first, second, atol=1e-4, rtol=0)
+
+
+def test_the_warp_is_logarithmic_only_for_skewed_positive_channels():
+    normal = torch.randn(5000, generator=torch.Generator().manual_seed(0))
+    values, warp = torch.stack([normal.exp(), 20 * normal, 290 + normal], 1), Warp(3)
+    warp.fit(values)
+    assert (warp.shift > 0).tolist() == [True, False, False]
+    assert warp.floor.tolist() == [0, -np.inf, 0]
+    warped = warp(values).requires_grad_()
+    torch.testing.assert_close(warp.inverse(warped), values, atol=1e-4, rtol=1e-5)
+    torch.testing.assert_close(torch.autograd.grad(warp.inverse(warped).sum(), warped)[0], warp.slope(warped))
+
+
+def test_intervals_are_calibrated_and_mae_uses_the_median():
+    model = tiny_model("hybrid", budget={"steps": 80, "batch_size": 8, "learning_rate": 0.01, "rounds": 1})
+    folder = fit("run", data("SensorSpace", stations(steps=1500, noise=0.2)), model)
+    assert score(folder, "coverage") == pytest.approx(0.9, abs=0.025)
+    assert score(folder, "width", "a") == pytest.approx(2 * 1.645 * 0.2, rel=0.25)  # the noise's own interval
+    answers = xr.load_dataset(folder / "predictions.nc")
+    assert score(folder, "mae") == pytest.approx(float(abs(answers["median"] - answers["observed"]).mean()), rel=1e-4)
+    assert json.loads((folder / "run.json").read_text())["mae_from_median"]
