@@ -29,13 +29,6 @@ def test_the_first_guess_bridges_an_outage_longer_than_the_window():
     torch.testing.assert_close(first.guess[0, ..., 0], truth[:, 26:34], atol=0.02, rtol=0)
 
 
-def test_only_the_level_clues_depend_on_the_level():
-    record = random_record(0)
-    distances = torch.cdist(record.positions, record.positions)
-    low, high = (first_guess(record.values[None] + rise, distances, slice(8, 16), 6) for rise in (0, 2))
-    torch.testing.assert_close(low.with_level_moved(torch.full((1, 1, 1, 1), 2.0)), high.clues, atol=1e-4, rtol=0)
-
-
 @pytest.mark.parametrize("seed", range(3))
 def test_an_answer_does_not_depend_on_what_else_is_asked(seed):
     record = random_record(seed)

@@ -143,7 +143,7 @@ def test_a_resumed_run_cannot_change_its_model(capsys):
 
 class Worsening(Callback):
     def on_train_epoch_start(self, trainer, model):
-        model.head[-1][-1].bias.data += 10 * trainer.current_epoch
+        model.head[-1].bias.data += 10 * trainer.current_epoch
 
 
 def test_patience_stops_the_run_and_the_best_weights_are_scored():

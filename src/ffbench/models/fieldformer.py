@@ -29,10 +29,11 @@ class FieldFormer(Network):
         heads: Attention heads.
         dropout: The dropout rate.
         local_scaling: Whether each context is shifted by its own mean (``centre``), or also divided by its own
-            standard deviation (``standardise``).
+            standard deviation (``standardise``). The head is told both.
         hide_sensors: The share of training queries whose own sensor is hidden throughout.
-        rotate: Turn the offsets of those queries by a random angle, so that the network learns how readings relate
-            to distance rather than memorising the few layouts that it sees.
+        jitter: The offsets of those queries are turned by a random angle, and each is stretched by a log-normal factor
+            with this spread. The network then learns how readings relate to distance, rather than recognising the
+            hidden sensor by its neighbours' layout.
         budget: The training settings.
         physics: Turns the physics terms on.
     """
@@ -50,24 +51,26 @@ class FieldFormer(Network):
         dropout: float = 0.0,
         local_scaling: Literal["none", "centre", "standardise"] = "none",
         hide_sensors: float = 0.1,
-        rotate: bool = True,
+        jitter: float = 0.2,
         budget: Budget = Budget(steps=3000, batch_size=128, learning_rate=4e-3),
         physics: Physics | None = None,
     ) -> None:
         require_at_least(1, sensors=sensors, width=width, layers=layers, tokens=1 if tokens is None else tokens)
+        require_at_least(0, jitter=jitter)
         require_share(dropout=dropout)
         context = min(sensors * (2 * radius + 1), tokens or math.inf)
         require(context <= 2048, f"A context of {context} tokens is over the limit of 2048; lower sensors or radius.")
         sampling = Points(batch_size=budget.batch_size, hide_sensors=hide_sensors, sensors=sensors, radius=radius)
         super().__init__(sampling, budget, physics)
         self.radius, self.tokens, self.width, self.layers, self.heads = radius, tokens, width, layers, heads
-        self.dropout, self.local_scaling, self.rotate = dropout, local_scaling, rotate
+        self.dropout, self.local_scaling, self.jitter = dropout, local_scaling, jitter
 
     def build(self, problem: Problem) -> None:
         self.embed = mlp(5 + 2 * len(problem.channels), self.width, self.width)
         self.build_gamma()
-        pooled = self.build_encoder()
-        self.head = nn.Sequential(nn.LayerNorm(pooled), mlp(pooled, pooled, self.width_out))
+        self.build_encoder()
+        self.norm = nn.LayerNorm(self.width)
+        self.head = mlp(self.width + 2 * len(problem.channels), self.width, self.width_out)
 
     def build_gamma(self) -> None:
         self.log_gamma = nn.Parameter(torch.zeros(3))
@@ -76,11 +79,9 @@ class FieldFormer(Network):
         """The scales (N, 3) of offsets that are measured in sensor spacings and in window radii."""
         return self.log_gamma.exp().expand(len(coordinates), 3)
 
-    def build_encoder(self) -> int:
-        """Create the encoder, and return the width of what :meth:`pool` gives."""
+    def build_encoder(self) -> None:
         blocks = (Block(self.width, self.heads, 2 * self.width, self.dropout) for _ in range(self.layers))
         self.blocks = nn.ModuleList(blocks)
-        return self.width
 
     def pool(self, tokens: Tensor, visible: Tensor) -> Tensor:
         """Encode tokens (N, L, D), and reduce those that are ``visible`` (N, L) to one vector each."""
@@ -102,7 +103,7 @@ class FieldFormer(Network):
         features = torch.cat([offsets, 1 / (1 + 16 * squares), with_flags((values - centre) / scale)], -1)
         with fast_precision(self, features):
             pooled = self.pool(self.embed(features), visible)
-        outputs = self.head(pooled.to(features.dtype))
+        outputs = self.head(torch.cat([self.norm(pooled.to(features.dtype)), centre[:, 0], scale[:, 0].log() / 2], 1))
 
         read = values.shape[-1]
         outputs = torch.cat([centre[:, 0] + scale[:, 0] * outputs[:, :read], outputs[:, read:]], 1)
@@ -112,11 +113,12 @@ class FieldFormer(Network):
         """(N, K × W, 3), scaled by γ."""
         queries = sample.queries
         space = self.problem.domain.offset(sample.positions, queries.positions[:, None]) / (2 * self.problem.spacing)
-        if self.training and self.rotate:
+        if self.training:
             away = (queries.sensors >= 0) & (space[:, 0] != 0).any(-1)
             angle = (2 * math.pi * torch.rand_like(queries.times) * away)[:, None]
             (x, y), cos, sin = space.unbind(-1), angle.cos(), angle.sin()
             space = torch.stack([cos * x - sin * y, sin * x + cos * y], -1)
+            space = space * (self.jitter * away[:, None] * torch.randn_like(x)).exp()[..., None]
         time = (sample.steps - queries.times[:, None]) / max(self.radius, 1)
         parts = torch.broadcast_tensors(space[:, :, None, 0], space[:, :, None, 1], time[:, None, :])
         return torch.stack(parts, -1).flatten(1, 2) * self.gamma(queries.coordinates)[:, None]

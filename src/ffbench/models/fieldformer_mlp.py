@@ -11,13 +11,12 @@ class FieldFormerMLP(FieldFormer):
 
     name = "fieldformer_mlp"
 
-    def build_encoder(self) -> int:
+    def build_encoder(self) -> None:
         def layer() -> nn.Module:
             feed = mlp(self.width, 2 * self.width, self.width)
             return nn.Sequential(nn.LayerNorm(self.width), feed, nn.Dropout(self.dropout))
 
         self.blocks = nn.ModuleList(layer() for _ in range(self.layers))
-        return self.width
 
     def pool(self, tokens: Tensor, visible: Tensor) -> Tensor:
         for block in self.blocks:

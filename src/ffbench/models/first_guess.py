@@ -14,8 +14,6 @@ SPANS = (3, 12, 48)
 """The radii of the moving means of a sensor's deviation."""
 ALTERNATIVES = 5 + len(SPANS)
 CLUES = ALTERNATIVES + 22
-LEVELS = slice(ALTERNATIVES + 10, ALTERNATIVES + 12)
-"""The only clues that depend on the absolute level."""
 
 
 @dataclass(eq=False)
@@ -32,12 +30,6 @@ class FirstGuess:
     guess: Tensor
     scale: Tensor
     clues: Tensor
-
-    def with_level_moved(self, by: Tensor) -> Tensor:
-        """The clues, had every reading been higher ``by`` (B, 1, 1, 1)."""
-        clues = self.clues.clone()
-        clues[..., LEVELS] += by[..., None]
-        return clues
 
 
 @torch.no_grad()
@@ -60,7 +52,7 @@ def first_guess(values: Tensor, distances: Tensor, window: slice, day: float) ->
     network = Bridge(support > 0)
     rough = torch.where(network.any, network(rough), level)
     completed = rough + own(series - rough)
-    broad, near = (_others(completed, weights)[0] for weights in (wide, wide**2.5))
+    broad, near = (_others(completed, weights)[0] for weights in (wide**1.5, wide**2.5))
     broad, near = (torch.where(mean.isnan(), rough, mean) for mean in (broad, near))
 
     deviation = series - near

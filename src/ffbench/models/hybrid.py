@@ -37,7 +37,6 @@ class Hybrid(Network):
         dropout: The dropout rate.
         gaps: The gaps that training cuts.
         hide_sensors: The share of training windows that hide whole sensors instead, and treat them as unseen.
-        jitter: The standard deviation of a random offset per training window, on the standardised scale.
         budget: The training settings. The attention blocks are trained by Muon.
     """
 
@@ -54,21 +53,19 @@ class Hybrid(Network):
         width: int = 48,
         layers: int = 3,
         heads: int = 3,
-        dropout: float = 0.0,
+        dropout: float = 0.1,
         gaps: Gaps = Gaps(),
         hide_sensors: float = 0.05,
-        jitter: float = 0.0,
         budget: Budget = Budget(steps=3000, batch_size=4, learning_rate=4e-3, weight_decay=0.05, rounds=3),
     ) -> None:
         require(window >= 2 and window % 2 == 0, f"window is {window}; set it to an even number of 2 or more.")
         require_at_least(1, width=width, layers=layers, heads=heads)
-        require_at_least(0, jitter=jitter)
         require_share(dropout=dropout)
         windows = GappedWindows(
             batch_size=budget.batch_size, hide_sensors=hide_sensors, length=window, margin=margin, gaps=gaps
         )
         super().__init__(windows, budget)
-        self.width, self.layers, self.heads, self.dropout, self.jitter = width, layers, heads, dropout, jitter
+        self.width, self.layers, self.heads, self.dropout = width, layers, heads, dropout
 
     def build(self, problem: Problem) -> None:
         channels, width, sensors = len(problem.channels), self.width, len(problem.sensors)
@@ -118,9 +115,6 @@ class Hybrid(Network):
         values, steps = sample.values, sample.steps[:, window]
         distances = domain.distances(positions, positions) / self.problem.spacing
         first = first_guess(values, distances, window, domain.day)
-        clues = first.clues
-        if self.training and self.jitter:
-            clues = first.with_level_moved(self.jitter * torch.randn_like(first.scale[..., :1]))
 
         known = (domain.distances(positions, self.trained_at) < 1e-4 * self.problem.spacing) & sample.reporting[:, None]
         known = known / known.sum(1, keepdim=True).clamp(min=1)
@@ -132,7 +126,7 @@ class Hybrid(Network):
 
         phase = (steps % domain.day / domain.day if domain.day else steps * 0.0)[..., None] * (2 * math.pi)
         clock = torch.cat([phase.sin(), phase.cos(), (2 * phase).sin(), (2 * phase).cos()], -1)
-        features = torch.cat([clues.flatten(3), clock[:, None].expand(*clues.shape[:3], 4)], -1)
+        features = torch.cat([first.clues.flatten(3), clock[:, None].expand(-1, len(positions), -1, -1)], -1)
         with fast_precision(self, features):
             tokens = self.embed(features)
             tokens = tokens + identity[:, :, None].to(tokens.dtype)

@@ -24,6 +24,8 @@ class Siren(Network):
         layers: Sine layers.
         space_cycles: The most cycles across the domain that the first layer starts with.
         shortest_period: The shortest period that it starts with, in steps.
+        time_stretch: Time runs over [−``time_stretch``, ``time_stretch``] instead. The starting periods stay the same,
+            and training moves them that many times faster.
         budget: The training settings.
         physics: Turns the physics terms on.
     """
@@ -36,19 +38,22 @@ class Siren(Network):
         layers: int = 5,
         space_cycles: float = 2.0,
         shortest_period: float = 100.0,
+        time_stretch: float = 1.0,
         budget: Budget = Budget(steps=6000, batch_size=1024, learning_rate=1e-4),
         physics: Physics | None = None,
     ) -> None:
         require_at_least(1, width=width, layers=layers)
-        require_positive(space_cycles=space_cycles, shortest_period=shortest_period)
+        require_positive(space_cycles=space_cycles, shortest_period=shortest_period, time_stretch=time_stretch)
         super().__init__(Points(batch_size=budget.batch_size), budget, physics)
         self.width, self.layers, self.space_cycles, self.shortest_period = width, layers, space_cycles, shortest_period
+        self.time_stretch = time_stretch
 
     def build(self, problem: Problem) -> None:
         self.first = nn.Linear(3, self.width)
         self.hidden = nn.ModuleList(nn.Linear(self.width, self.width) for _ in range(self.layers - 1))
         self.head = nn.Linear(self.width, self.width_out)
-        cycles = torch.tensor([self.space_cycles, self.space_cycles, problem.domain.steps / self.shortest_period])
+        time_cycles = problem.domain.steps / self.shortest_period / self.time_stretch
+        cycles = torch.tensor([self.space_cycles, self.space_cycles, time_cycles])
         bound = math.sqrt(6 / self.width) / OMEGA
         with torch.no_grad():
             self.first.weight.uniform_(-1, 1).mul_(math.pi * cycles / OMEGA)
@@ -58,7 +63,7 @@ class Siren(Network):
 
     def forward(self, sample: Sample) -> Tensor:
         inputs = 2 * self.problem.domain.to_unit(sample.queries.coordinates) - 1
-        hidden = torch.sin(OMEGA * self.first(inputs))
+        hidden = torch.sin(OMEGA * self.first(inputs * inputs.new_tensor([1, 1, self.time_stretch])))
         with fast_precision(self, inputs):
             for layer in self.hidden:
                 hidden = torch.sin(OMEGA * layer(hidden))
