@@ -1,11 +1,12 @@
-# Chosen on validation by benchmarks/tune.py.
+# Brief and strongly jittered: otherwise it memorises the levels of the few training stations.
 data: data/delhi_pollution_holdout.yaml
 model:
   class_path: ffbench.models.FieldFormer
   init_args:
-    sensors: 16
-    radius: 1
+    sensors: 28
+    radius: 0
     width: 32
+    layers: 1
     local_scaling: standardise
-    budget:
-      steps: 2700
+    jitter: 1.0
+    budget: {steps: 300, rounds: 1}

@@ -3,6 +3,8 @@ data: data/swe.yaml
 model:
   class_path: ffbench.models.Siren
   init_args:
-    shortest_period: 60
+    shortest_period: 100
+    time_stretch: 30
     budget:
+      learning_rate: 3.0e-05
       steps: 15650
