@@ -240,6 +240,22 @@ def test_a_checkpoint_is_not_scored_on_targets_that_it_trained_on(finished, caps
     assert "another split" in refusal(capsys, "test", "--ckpt_path", finished / "best.ckpt", "--data.seed", 1)
 
 
+def test_a_config_does_not_undo_the_overrides_that_a_checkpoint_was_trained_with(capsys):
+    folder = fit("run", WAVES, MODEL, "--model.radius=1")
+    run("test", "--ckpt_path", folder / "best.ckpt", "--config", "run.yaml", "--out", "again")
+    assert score("again") == score(folder)
+    assert "holds a FieldFormer" in refusal(capsys, "test", "--ckpt_path", folder / "best.ckpt", "--model", "idw")
+
+
+def test_a_run_folder_of_format_1_opens_whole():
+    """The folder is never regenerated: a change that breaks this test needs a migration."""
+    kept = Path(__file__).parent / "formats/1"
+    run("test", "--ckpt_path", kept / "best.ckpt", "--out", "again")
+    pd.testing.assert_frame_equal(scores("again"), scores(kept), rtol=1e-4)
+    run("tables", kept)
+    assert len(list(Path("tables/figures").iterdir())) == 3
+
+
 def tampered(finished, change):
     checkpoint = torch.load(finished / "best.ckpt", weights_only=True)
     change(checkpoint["ffbench"])

@@ -33,6 +33,13 @@ def test_other_data_get_their_own_table_and_other_settings_their_own_row():
     assert not Path("tables/heat_sensor_space.csv").exists()
 
 
+def test_runs_that_were_told_another_equation_are_not_averaged():
+    for name, error in (("true", 0), ("off", 0.1)):
+        fit(name, data(source=simulation(stated_error=error)), tiny_model("siren_pinn"))
+    run("tables", ".")
+    assert {"siren_pinn (true)", "siren_pinn (off)"} < set(pd.read_csv("tables/heat_sensor_space.csv")["model"])
+
+
 def test_names_stay_text():
     name = r"=SUM(1)|<b>$x_1$%\input{a}"
     folder = fit("run", data(source=stations(name="../odd & name", first_channel=name)), tiny_model("mean"))

@@ -63,7 +63,7 @@ def _rows(runs: list[Run], regime: str) -> pd.DataFrame:
     variants: dict[tuple[str, str], dict[int, Run]] = defaultdict(dict)
     for run in runs:  # the same settings and seed count once, however often they were run or scored
         facts = run.facts
-        settings = json.dumps([facts["model_settings"], facts["trainer_settings"], facts["data"]["trained_on"]])
+        settings = json.dumps([facts["model_settings"], facts["trainer_settings"], facts["data"] | {"source": None}])
         variants[facts["model"], settings].setdefault(facts["seed"], run)
     namesakes = Counter(model for model, _ in variants)
 

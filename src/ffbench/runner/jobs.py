@@ -14,6 +14,7 @@ from ffbench.report.console import print_scores
 from ffbench.runner import folder as folders
 from ffbench.runner import tracking
 from ffbench.runner.checkpoints import History, portable, read_checkpoint
+from ffbench.runner.configs import Config
 from ffbench.runner.parser import Runner, split_arguments
 from ffbench.runner.scoring import Scoring
 from ffbench.runner.training import bound_model, schedule, train_fold
@@ -28,7 +29,7 @@ def fit(arguments: Sequence[str]) -> Path:
         history = History(uuid.uuid4().hex, portable(runner.settings), options.score or "test")
     else:
         history, _ = read_checkpoint(resume, files)
-        runner = Runner("fit", [history.config, *files], overrides)
+        runner = Runner("fit", [history.config, *_without_model(files, history)], overrides)
         _require_resumable(resume, options.out, runner, history)
     scoring, regime = Scoring(runner, history, options.score or history.split), runner.regime
 
@@ -54,7 +55,7 @@ def evaluate(command: str, arguments: Sequence[str]) -> Path:
     require(command != "predict" or not options.wandb, "predict has no scores to log; drop --wandb.")
     history, weights = read_checkpoint(options.ckpt_path, files)
     history.folds[-1].weights = weights
-    runner = Runner(command, [history.config | {"trainer": {}}, *files], overrides)
+    runner = Runner(command, [history.config | {"trainer": {}}, *_without_model(files, history)], overrides)
     scoring, regime = Scoring(runner, history, "validation" if command == "validate" else command), runner.regime
     require(
         len(history.folds) == regime.folds,
@@ -69,6 +70,15 @@ def evaluate(command: str, arguments: Sequence[str]) -> Path:
                 regime.select(index)
             scoring.add(fold)
     return folder
+
+
+def _without_model(files: list[Config], history: History) -> list[Config]:
+    """A file may vouch for a checkpoint's model class, but the settings stay those that the weights were trained with."""
+    trained = history.config["model"]["class_path"].rpartition(".")[2]
+    for model in (file["model"] for file in files if "model" in file):
+        named = model.get("class_path", trained) if isinstance(model, dict) else model
+        require(str(named).rpartition(".")[2] == trained, f"The checkpoint holds a {trained}, not a {named}; drop that.")
+    return [{key: value for key, value in file.items() if key != "model"} for file in files]
 
 
 def _require_resumable(checkpoint: Path, out: Path | None, runner: Runner, history: History) -> None:

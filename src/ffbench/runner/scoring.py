@@ -1,5 +1,6 @@
 """Scoring a model beside the controls, fold by fold, and recording the result."""
 
+import json
 import time
 from pathlib import Path
 from typing import Any
@@ -99,6 +100,7 @@ class Scoring:
                 "source": attributes["origin"],
                 "fingerprint": self.regime.fingerprints()["data"],
                 "split_fingerprint": fingerprint(np.array(self.splits)),
+                "equation_fingerprint": fingerprint(np.array(json.dumps(folds[0].problem["equation"]))),
                 "trained_on": folds[0].fingerprints["data"],
             },
             "model_settings": settings["model"],
