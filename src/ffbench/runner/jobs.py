@@ -73,11 +73,13 @@ def evaluate(command: str, arguments: Sequence[str]) -> Path:
 
 
 def _without_model(files: list[Config], history: History) -> list[Config]:
-    """A file may vouch for a checkpoint's model class, but the settings stay those that the weights were trained with."""
+    """A file may vouch for a checkpoint's model class, but the settings stay those of the trained weights."""
     trained = history.config["model"]["class_path"].rpartition(".")[2]
     for model in (file["model"] for file in files if "model" in file):
         named = model.get("class_path", trained) if isinstance(model, dict) else model
-        require(str(named).rpartition(".")[2] == trained, f"The checkpoint holds a {trained}, not a {named}; drop that.")
+        require(
+            str(named).rpartition(".")[2] == trained, f"The checkpoint holds a {trained}, not a {named}; drop that."
+        )
     return [{key: value for key, value in file.items() if key != "model"} for file in files]
 
 
