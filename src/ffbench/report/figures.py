@@ -35,9 +35,9 @@ def series_figure(predictions: xr.Dataset) -> Figure:
         series = predictions.isel(sensor=sensors[row], channel=channel).dropna("time", subset=["observed"])
         series = series.isel(time=slice(SHOWN_TARGETS))
         if "low" in series:
-            axes.fill_between(series["time"], series["low"], series["high"], alpha=0.2, label="90% interval")
+            axes.vlines(series["time"], series["low"], series["high"], alpha=0.3, label="90% interval")
         axes.plot(series["time"], series["observed"], ".", color="0.3", markersize=3, label="observed")
-        axes.plot(series["time"], series["predicted"], linewidth=1, label="predicted")
+        axes.plot(series["time"], series["predicted"], "+", markersize=4, label="predicted")
         axes.set_title(f"{series['channel'].item()} at sensor {series['sensor'].item()}", size=9, parse_math=False)
         axes.tick_params(labelsize=7)
         axes.tick_params("x", rotation=20)

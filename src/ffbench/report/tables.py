@@ -84,9 +84,10 @@ def markdown(comparison: Comparison) -> str:
 
 
 def latex(comparison: Comparison) -> str:
-    """A table for a document that loads booktabs."""
+    """A table for a document that loads booktabs and graphicx. It shrinks if it is wider than the text."""
     header, *body = _cells(comparison, lambda text: text.translate(LATEX), r"\textbf{%s}")
     first, *rest = (" & ".join(cells) + r" \\" for cells in (header, *body))
     opening = [r"\begin{table}", r"\centering\small", rf"\caption{{{comparison.caption.translate(LATEX)}}}"]
     tabular = [rf"\begin{{tabular}}{{l{'r' * (len(header) - 1)}}}", r"\toprule", first, r"\midrule", *rest]
-    return "\n".join([*opening, *tabular, r"\bottomrule", r"\end{tabular}", r"\end{table}", ""])
+    shrink = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
+    return "\n".join([*opening, shrink, *tabular, r"\bottomrule", r"\end{tabular}}", r"\end{table}", ""])
