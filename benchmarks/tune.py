@@ -3,7 +3,8 @@
     python benchmarks/tune.py swe delhi_pollution [--models siren svgp]
 
 Each candidate of benchmarks/candidates.yaml trains on one thread for the dataset's ``trial_seconds``. The one with
-the lowest validation RMSE becomes experiments/<dataset>_<model>.yaml, with as many steps as fit in ``seconds``.
+the lowest validation RMSE then trains for ``seconds``, and becomes experiments/<dataset>_<model>.yaml at whichever
+of the two lengths validates better.
 Finished trials are kept under runs/tuning and are not repeated.
 """
 
@@ -53,19 +54,19 @@ def seconds_per_step(dataset: str, model_name: str, settings: dict[str, Any]) ->
     return sorted(times)[len(times) // 2]
 
 
-def trial(dataset: str, model: str, settings: dict[str, Any], seconds: float) -> dict[str, float]:
+def trial(dataset: str, model: str, settings: dict[str, Any], seconds: float, rounds: int) -> dict[str, Any]:
     key = hashlib.sha256(json.dumps([settings, seconds], sort_keys=True).encode()).hexdigest()[:8]
     folder = ROOT / "runs" / "tuning" / f"{dataset}_{model}_{key}"
     summary = folder / "trial.json"
     if not summary.exists():
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
-        step = seconds_per_step(dataset, model, settings)
+        steps = round(seconds / seconds_per_step(dataset, model, settings))
         config = folder / "trial.yaml"
-        config.write_text(yaml.safe_dump(experiment(dataset, model, settings, steps=round(seconds / step), rounds=1)))
+        config.write_text(yaml.safe_dump(experiment(dataset, model, settings, steps=steps, rounds=rounds)))
         run = Run.read(fit([f"--config={config}", "--score=validation", f"--out={folder / 'run'}"]))
         rmse = run.scores.query("variable == 'all' and metric == 'rmse'")["mean"].item()
-        summary.write_text(json.dumps({"rmse": rmse, "step": step}))
+        summary.write_text(json.dumps({"rmse": rmse, "steps": steps, "rounds": rounds}))
     return json.loads(summary.read_text())
 
 
@@ -80,13 +81,15 @@ def main() -> None:
         for model, candidates in plan[dataset]["models"].items():
             if options.models and model not in options.models:
                 continue
-            trials = [trial(dataset, model, settings, plan[dataset]["trial_seconds"]) for settings in candidates]
+            trials = [trial(dataset, model, settings, plan[dataset]["trial_seconds"], 1) for settings in candidates]
             best = min(range(len(trials)), key=lambda index: trials[index]["rmse"])
-            steps = int(round(plan[dataset]["seconds"] / trials[best]["step"], -1))
+            trials.append(trial(dataset, model, candidates[best], plan[dataset]["seconds"], 5))
+            length = min(trials[best], trials[-1], key=lambda each: each["rmse"])
+            budget = {"steps": length["steps"], "rounds": length["rounds"]}
             header = "# Chosen on validation by benchmarks/tune.py.\n"
-            config = yaml.safe_dump(experiment(dataset, model, candidates[best], steps=steps), sort_keys=False)
+            config = yaml.safe_dump(experiment(dataset, model, candidates[best], **budget), sort_keys=False)
             (ROOT / "experiments" / f"{dataset}_{model}.yaml").write_text(header + config)
-            print(f"{dataset} {model}:", *(f"{each['rmse']:.5g}" for each in trials), f"-> {steps} steps", flush=True)
+            print(f"{dataset} {model}:", *(f"{each['rmse']:.5g}" for each in trials), budget, flush=True)
 
 
 if __name__ == "__main__":

@@ -7,4 +7,5 @@ model:
     periods: 8
     width: 128
     budget:
-      steps: 23420
+      steps: 4680
+      rounds: 1

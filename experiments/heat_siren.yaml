@@ -6,4 +6,5 @@ model:
     shortest_period: 2500
     width: 128
     budget:
-      steps: 19620
+      steps: 3920
+      rounds: 1

@@ -7,4 +7,5 @@ model:
     periods: 256
     layers: 3
     budget:
-      steps: 21310
+      steps: 3550
+      rounds: 1

@@ -7,4 +7,5 @@ model:
     time_stretch: 30
     budget:
       learning_rate: 3.0e-05
-      steps: 15650
+      steps: 2610
+      rounds: 1

@@ -51,6 +51,11 @@ def test_a_finer_truth_is_four_times_closer_to_the_exact_wave():
     assert error(1) / error(2) == pytest.approx(4, rel=0.1)
 
 
+def test_a_finer_truth_has_the_same_noise():
+    coarse, fine = (ShallowWater(**SMALL, refine=refine).load() for refine in (1, 2))
+    np.testing.assert_allclose(fine["readings"] - fine["clean"], coarse["readings"] - coarse["clean"], atol=1e-6)
+
+
 def test_a_stated_error_changes_what_models_are_told_and_not_the_data():
     true, misstated = ShallowWater(**SMALL).load(), ShallowWater(**SMALL, stated_error=0.02).load()
     assert misstated["readings"].equals(true["readings"])

@@ -2,12 +2,13 @@
 
 import math
 from abc import abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from ffbench.core.domain import Domain
@@ -26,7 +27,7 @@ class PeriodicSimulation(Simulation):
         start_seed: The seed of a random start.
         start_length: The length scale of a random start, and the width of the shallow-water bump.
         refine: Solve on a grid this many times finer, with as many substeps as its CFL limit needs, and read the result
-            at the usual nodes and times.
+            at the usual nodes and times with the usual noise.
     """
 
     update_order: ClassVar[tuple[int, ...]] = (0,)
@@ -53,6 +54,9 @@ class PeriodicSimulation(Simulation):
     def domain(self) -> Domain:
         period = self.grid * self.spacing
         return Domain((0.0, 0.0), (period, period), self.frames, self.time_step, periodic=True)
+
+    def noise_level(self, clean: NDArray) -> float:
+        return super().noise_level(clean) if self.refine == 1 else replace(self, refine=1).load().attrs["sigma"]
 
     def hidden_inputs(self) -> dict[str, Tensor]:
         if self.start == "paper":

@@ -97,6 +97,9 @@ class Simulation(Source):
         """The sensors' node numbers, grid × i + j with i along x."""
         return rng.choice(self.grid**2, self.sensors, replace=False)
 
+    def noise_level(self, clean: NDArray) -> float:
+        return self.noise * float(np.abs(clean).max())
+
     def load(self) -> xr.Dataset:
         equation = self.physics()
         longest = equation.longest_step(self.spacing)
@@ -113,7 +116,7 @@ class Simulation(Source):
         rng = np.random.default_rng(self.seed)
         i, j = np.divmod(self.sensor_nodes(rng), self.grid)
         clean = np.array(field[:, i, j, :1]).transpose(1, 0, 2)
-        sigma = self.noise * float(np.abs(clean).max())
+        sigma = self.noise_level(clean)
         readings = clean + rng.normal(0, sigma, clean.shape)
 
         axis, times = np.linspace(0, 1, self.grid), np.linspace(0, self.duration, self.frames)
