@@ -71,7 +71,7 @@ delhi_pollution:
   seconds: 150
   models:
     fieldformer:
-      - {sensors: 8, radius: 3, local_scaling: standardise}
+      - {sensors: 8, radius: 3, local_scaling: standardise, hide_sensors: 0.02}
       - {sensors: 8, radius: 2, width: 32, local_scaling: standardise}
       - {sensors: 12, radius: 2, width: 32, local_scaling: standardise}
     fourier_mlp:

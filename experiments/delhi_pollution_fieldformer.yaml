@@ -6,5 +6,6 @@ model:
     sensors: 8
     radius: 3
     local_scaling: standardise
+    hide_sensors: 0.02
     budget:
       steps: 5100

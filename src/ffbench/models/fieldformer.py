@@ -11,7 +11,7 @@ from ffbench.core.problem import Problem
 from ffbench.core.sampling import Points, Sample
 from ffbench.models.base import Budget
 from ffbench.models.layers import Block, fast_precision, mlp, with_flags
-from ffbench.models.network import Network
+from ffbench.models.network import Network, mean_where_known
 from ffbench.models.physics_loss import Physics
 
 
@@ -108,6 +108,14 @@ class FieldFormer(Network):
         read = values.shape[-1]
         outputs = torch.cat([centre[:, 0] + scale[:, 0] * outputs[:, :read], outputs[:, read:]], 1)
         return outputs * visible.any(1, keepdim=True)
+
+    def loss(self, sample: Sample, targets: Tensor) -> Tensor:
+        """The mean square on each context's own scale, so that a few extreme hours do not rule the gradient."""
+        if self.local_scaling != "standardise":
+            return super().loss(sample, targets)
+        variance = self._local_scale(sample.values.flatten(1, 2))[1][:, 0].square().clamp(min=0.05**2)
+        error = self(sample)[:, : targets.shape[1]] - targets.nan_to_num()
+        return mean_where_known(error.square() / variance, targets)
 
     def _offsets(self, sample: Sample) -> Tensor:
         """(N, K × W, 3), scaled by γ."""
