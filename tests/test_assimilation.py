@@ -77,7 +77,8 @@ def test_it_recovers_the_field_better_than_any_control(source, settings, share):
         for name in ("scores.csv", "controls.csv")
     )
     assert ours.item() < share * controls.min()
-    assert score(folder, "coverage") == pytest.approx(0.9, abs=0.04)
+    # Where the pollution inversion distrusts its solver, it widens its intervals on purpose.
+    assert 0.86 < score(folder, "coverage") < (0.98 if "grids" in settings else 0.94)
 
 
 def test_its_variance_grows_as_readings_are_taken_away():

@@ -29,7 +29,7 @@ def locate(name: str, folder: str = "", beside: Path = Path()) -> Path:
         if path.is_file():
             return path
     known = sorted(path.stem for path in (shipped / folder).glob("*.yaml"))
-    close = difflib.get_close_matches(given.stem, known) or known
+    close = difflib.get_close_matches(given.stem, known, cutoff=0)
     raise FFBenchError(f"There is no config file '{name}'. Give a path, or a shipped name such as {', '.join(close)}.")
 
 
