@@ -1,2 +1,2 @@
-# A transformer over the nearest readings, at a size that trains in a minute or two.
+# A transformer over the nearest readings, at a size that trains in minutes.
 class_path: ffbench.models.FieldFormer
