@@ -97,8 +97,8 @@ class GappedWindows(Windows):
         answers = values.masked_fill(~hidden, torch.nan)[:, :, self.window]
         owner, asked, places = (~answers.isnan().all(-1)).nonzero(as_tuple=True)
         queries = Queries.at_sensors(record.positions, asked, steps[owner, self.margin + places])
-        sample = Sample(positions, steps, values.masked_fill_(hidden, torch.nan), queries, owner, record.reporting)
-        sample.strangers = strangers
+        values.masked_fill_(hidden, torch.nan)
+        sample = Sample(positions, steps, values, queries, owner, record.reporting, strangers)
         return Batch(sample, answers[owner, asked, places], record)
 
     def overlapping(self, record: Observations, queries: Queries) -> tuple[Sample, Tensor]:

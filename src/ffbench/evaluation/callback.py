@@ -92,6 +92,6 @@ class Evaluation(Callback):
 
 
 def _total(metric: BlockErrors) -> torch.Tensor:
-    """The sums over all processes. A process that had no share of these targets contributes zeros."""
+    """The sums over all processes. Unlike ``compute``, it does not warn when a process had no share of the targets."""
     with metric.sync_context(should_sync=torch.distributed.is_initialized()):
         return metric.sums.cpu().clone()

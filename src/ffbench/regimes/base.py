@@ -73,8 +73,9 @@ class Regime(LightningDataModule, ABC):
             return Observations(sensor_positions(dataset), torch.from_numpy(values))
 
         self.roles = roles
-        self.training_record = showing(roles == Role.TRAIN)
-        self.validation_record = showing(self.validation_context(roles))
+        trained, validating = roles == Role.TRAIN, self.validation_context(roles)
+        self.training_record = showing(trained)
+        self.validation_record = self.training_record if np.array_equal(validating, trained) else showing(validating)
         self.test_record = showing(self.test_context(roles))
         self.problem = replace(_describe(dataset, self.training_record), horizon=self.horizon)
         self._validation = Readings(dataset, self.reading_regime, roles == Role.VALIDATION, self.folds > 1)
