@@ -1,6 +1,7 @@
 """Windows with a long margin, trained by hiding gaps like those of real networks."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import torch
@@ -27,6 +28,8 @@ class Gaps:
             feed fails.
         blackouts: The share of windows in which the whole network goes dark.
         longest_blackout: In steps.
+        copied: The share of windows that get the record's own gaps from another time in place of the outages and
+            blackouts.
     """
 
     points: float = 0.1
@@ -35,17 +38,22 @@ class Gaps:
     group_outages: float = 0.1
     blackouts: float = 0.1
     longest_blackout: int = 24
+    copied: float = 0.0
 
     def __post_init__(self) -> None:
         require_share(
             points=self.points, outages=self.outages, group_outages=self.group_outages, blackouts=self.blackouts
         )
+        require_share(copied=self.copied)
         require_at_least(1, longest_outage=self.longest_outage, longest_blackout=self.longest_blackout)
 
 
 @dataclass(frozen=True, kw_only=True)
 class GappedWindows(Windows):
-    """Windows whose contexts run ``margin`` steps further on either side. Targets lie within the window itself."""
+    """Windows whose contexts run ``margin`` steps further on either side. Targets lie within the window itself.
+
+    In a large network, the contexts of one sample hold one patch of sensors, and its queries number them as it does.
+    """
 
     margin: int = 0
     gaps: Gaps = Gaps()
@@ -60,9 +68,13 @@ class GappedWindows(Windows):
         return slice(self.margin, self.margin + self.length)
 
     def draw(self, record: Observations, domain: Domain, readings: Tensor, generator: torch.Generator) -> Batch:
-        if self.horizon:
-            return super().draw(record, domain, readings, generator)
-        count, sensors, channels = len(readings), len(record.positions), record.values.shape[-1]
+        members, own = self._patch(record, readings[:, 0])
+        if self.horizon:  # every reading of the drawn steps is a target, and lies beyond its context
+            owner, asked = record.visible[members[:, None], readings[:, 1]].T.nonzero(as_tuple=True)
+            queries = Queries.at_sensors(record.positions[members], asked, readings[owner, 1])
+            targets = record.values[members[asked], readings[owner, 1]]
+            return Batch(self._sample(record, members, self._starts(record, queries), queries), targets, record)
+        count, sensors, channels = len(readings), len(members), record.values.shape[-1]
         each = torch.arange(count, device=readings.device)
 
         def uniform(*shape: int) -> Tensor:
@@ -76,42 +88,87 @@ class GappedWindows(Windows):
             return (uniform(rows, 1) < share) & (places >= first) & (places < first + length)
 
         place = (uniform() * self.length).long()
-        positions, steps, values = self._read(record, readings[:, 1] - place)
+        positions, steps, values = self._context(record, members, readings[:, 1] - place)
 
         hidden = runs(self.gaps.blackouts, self.gaps.longest_blackout, 1).repeat(1, sensors, 1)
         hidden |= runs(self.gaps.group_outages, self.gaps.longest_outage, 1) & (
             uniform(sensors, 1) < 0.9 * uniform(1, 1)
         )
-        hidden[:, :, self.window] |= uniform(sensors, self.length) < 2 * self.gaps.points * uniform(1, 1)
-        hidden[each, readings[:, 0], self.margin + place] = True  # so that no batch is empty
+        points = torch.zeros_like(hidden)
+        points[:, :, self.window] = uniform(sensors, self.length) < 2 * self.gaps.points * uniform(1, 1)
+        points[each, own, self.margin + place] = True  # so that no batch is empty
+        hidden |= points
         one_channel = (uniform(sensors, 1, 1) * channels).long() == torch.arange(channels, device=readings.device)
         outage = runs(self.gaps.outages, self.gaps.longest_outage, sensors)[..., None]
         hidden = hidden[..., None] | (outage & (one_channel | (uniform(sensors, 1, 1) > 0.2)))
 
+        if self.gaps.copied:
+            other = record.busy_steps[(uniform() * len(record.busy_steps)).long()] - (uniform() * self.length).long()
+            copy = self._context(record, members, other)[2].isnan()
+            dark = copy.all(1, keepdim=True)  # far from the window, this is mostly the end of the record or of a split
+            dark[:, :, max(self.margin - self.length, 0) : self.margin + 2 * self.length] = False
+            copy &= ~dark
+            hidden = torch.where(uniform(1, 1, 1) < self.gaps.copied, copy | points[..., None], hidden)
+
         whole = uniform(1) < self.hide_sensors
         strangers = uniform(sensors) < STRANGERS
-        strangers[each, readings[:, 0]] = True
+        strangers[each, own] = True
         strangers &= whole
         hidden = torch.where(whole[..., None, None], strangers[..., None, None], hidden)
 
         answers = values.masked_fill(~hidden, torch.nan)[:, :, self.window]
         owner, asked, places = (~answers.isnan().all(-1)).nonzero(as_tuple=True)
-        queries = Queries.at_sensors(record.positions, asked, steps[owner, self.margin + places])
+        queries = Queries.at_sensors(positions[0], asked, steps[owner, self.margin + places])
         values.masked_fill_(hidden, torch.nan)
-        sample = Sample(positions, steps, values, queries, owner, record.reporting, strangers)
+        sample = Sample(positions, steps, values, queries, owner, record.reporting[members], strangers)
         return Batch(sample, answers[owner, asked, places], record)
+
+    def groups(self, record: Observations, queries: Queries) -> Iterator[Tensor]:
+        patch = record.patches.patch[_nearest_sensors(record, queries)]
+        for members in patch.argsort(stable=True).split(patch.bincount().tolist()):
+            if len(members):
+                yield from (members[group] for group in super().groups(record, queries[members]))
+
+    def gather(self, record: Observations, domain: Domain, queries: Queries) -> Sample:
+        members, queries = self._localised(record, queries)
+        return self._sample(record, members, self._starts(record, queries), queries)
 
     def overlapping(self, record: Observations, queries: Queries) -> tuple[Sample, Tensor]:
         """A sample that asks each query in the two windows around it, and weights (2, N) to blend the answers."""
+        members, queries = self._localised(record, queries)
         half, steps = self.length // 2, queries.steps.clamp(0, record.steps - 1)
         later = steps // half * half
-        starts, owner = torch.cat([later - half, later]).unique(return_inverse=True)
         twice = queries[torch.arange(len(queries), device=steps.device).repeat(2)]
         share = (steps - later + 0.5) / half
-        return Sample(*self._read(record, starts), twice, owner, record.reporting), torch.stack([1 - share, share])
+        return self._sample(record, members, torch.cat([later - half, later]), twice), torch.stack([1 - share, share])
 
-    def _read(self, record: Observations, starts: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        positions, steps, values = self._read_steps(record, starts - self.margin, self.length + 2 * self.margin)
+    def _patch(self, record: Observations, sensors: Tensor) -> tuple[Tensor, Tensor]:
+        """The members of the first sensor's patch, and each sensor's index among the members of its own."""
+        patches = record.patches
+        return patches.members[patches.patch[sensors[:1]]][0], patches.place[sensors]
+
+    def _localised(self, record: Observations, queries: Queries) -> tuple[Tensor, Queries]:
+        """The patch of one group of queries, and those with their sensors numbered as in it."""
+        members, _ = self._patch(record, _nearest_sensors(record, queries[:1]))
+        places = record.patches.place[queries.sensors].masked_fill(queries.sensors < 0, -1)
+        return members, Queries(queries.coordinates, places)
+
+    def _sample(self, record: Observations, members: Tensor, starts: Tensor, queries: Queries) -> Sample:
+        starts, owner = starts.unique(return_inverse=True)
+        return Sample(*self._context(record, members, starts), queries, owner, record.reporting[members])
+
+    def _context(self, record: Observations, members: Tensor, starts: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        steps = starts[:, None] + torch.arange(-self.margin, self.length + self.margin, device=starts.device)
+        values = record.read(members.expand(len(starts), -1), steps)
         if self.horizon:  # the window ends at the origin
             values[:, :, self.window.stop :] = torch.nan
-        return positions, steps, values
+        return record.positions[members].expand(len(starts), -1, -1), steps, values
+
+
+def _nearest_sensors(record: Observations, queries: Queries) -> Tensor:
+    """(N,): each query's own sensor, or else one in the patch that answers for its place."""
+    sensors, away = queries.sensors.clamp(min=0), queries.sensors < 0
+    if len(record.patches.members) > 1:
+        for part in away.nonzero()[:, 0].split(1024):
+            sensors[part] = (queries.positions[part, None] - record.positions).norm(dim=-1).argmin(1)
+    return sensors

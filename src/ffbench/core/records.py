@@ -4,11 +4,13 @@ Shapes throughout ffbench: S sensors, T time steps, C channels, N queries.
 """
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import torch
 from torch import Tensor
 
 from ffbench.core.errors import require
+from ffbench.core.patches import Patches
 
 QUANTILES = torch.arange(1, 20) / 20
 """The levels 0.05 … 0.95 at which a model states its uncertainty."""
@@ -57,6 +59,15 @@ class Observations:
     def reporting(self) -> Tensor:
         """(S,), whether the sensor has any visible reading."""
         return self.tally[-1] > 0
+
+    @cached_property
+    def busy_steps(self) -> Tensor:
+        """The steps at which any sensor has a visible reading."""
+        return self.visible.any(0).nonzero()[:, 0]
+
+    @cached_property
+    def patches(self) -> Patches:
+        return Patches.of(self.positions, self.reporting)
 
     def read(self, sensors: Tensor, steps: Tensor) -> Tensor:
         """A copy (B, K, W, C) of sensors (B, K) at steps (B, W). Steps outside the record are NaN."""

@@ -191,9 +191,6 @@ class Windows(Sampling):
         return starts.clamp(0, max(record.steps - self.length, 0))
 
     def _read(self, record: Observations, starts: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        return self._read_steps(record, starts, self.length)
-
-    def _read_steps(self, record: Observations, starts: Tensor, count: int) -> tuple[Tensor, Tensor, Tensor]:
-        steps = starts[:, None] + torch.arange(count, device=starts.device)
+        steps = starts[:, None] + torch.arange(self.length, device=starts.device)
         sensors = torch.arange(len(record.positions), device=starts.device).expand(len(starts), -1)
         return record.positions.expand(len(starts), -1, -1), steps, record.read(sensors, steps)

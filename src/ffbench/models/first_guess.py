@@ -18,18 +18,22 @@ CLUES = ALTERNATIVES + 22
 
 @dataclass(eq=False)
 class FirstGuess:
-    """All for the window alone.
+    """For the window alone, unless stated.
 
     Attributes:
         guess: (B, S, W, C), the other sensors' mean plus the sensor's own deviation from it, bridged in time.
         scale: (B, 1, 1, C), the size of those deviations.
         clues: (B, S, W, C, :data:`CLUES`). The first :data:`ALTERNATIVES` are other estimates less ``guess``, in
             units of ``scale``.
+        completed: (B, C, S, L), every series of the whole context with its gaps roughly filled.
+        own: The bridge over those gaps.
     """
 
     guess: Tensor
     scale: Tensor
     clues: Tensor
+    completed: Tensor
+    own: Bridge
 
 
 @torch.no_grad()
@@ -96,7 +100,8 @@ def first_guess(values: Tensor, distances: Tensor, window: slice, day: float) ->
         (support[..., window] + 0.1).log() / 2,
     ]
     clues = torch.cat([(torch.stack(sized, -1) / scale[..., None]).clamp(-12, 12), torch.stack(plain, -1)], -1)
-    return FirstGuess(guess.movedim(1, 3), scale.movedim(1, 3), clues.movedim(1, 3))
+    completed = torch.where(completed.isnan(), rough, completed)
+    return FirstGuess(guess.movedim(1, 3), scale.movedim(1, 3), clues.movedim(1, 3), completed, own)
 
 
 def _mean(series: Tensor, otherwise: Tensor | float) -> Tensor:

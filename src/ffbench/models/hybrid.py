@@ -15,6 +15,7 @@ from ffbench.core.sampling import Sample
 from ffbench.models.base import Budget
 from ffbench.models.first_guess import ALTERNATIVES, CLUES, first_guess
 from ffbench.models.hybrid_layers import SpaceTimeBlock, Warp
+from ffbench.models.hybrid_neighbours import MIX_ALTERNATIVES, MIX_CLUES, Affinities, mixed_clues
 from ffbench.models.layers import HIDDEN_KEY, fast_precision, mlp
 from ffbench.models.muon import MuonWithAdamW
 from ffbench.models.network import Network, mean_where_known
@@ -38,6 +39,9 @@ class Hybrid(Network):
         gaps: The gaps that training cuts.
         hide_sensors: The share of training windows that hide whole sensors instead, and treat them as unseen.
         budget: The training settings. The attention blocks are trained by Muon.
+        mixes: How many means of the other sensors, with weights learned pair by pair, join the first guess's clues.
+            With any, attention also learns a bias per pair.
+        favour_median: How much of the mean's squared error gives way, in the loss, to the median's absolute error.
     """
 
     name = "hybrid"
@@ -57,28 +61,35 @@ class Hybrid(Network):
         gaps: Gaps = Gaps(),
         hide_sensors: float = 0.05,
         budget: Budget = Budget(steps=3000, batch_size=4, learning_rate=4e-3, weight_decay=0.05, rounds=3),
+        mixes: int = 0,
+        favour_median: float = 0.0,
     ) -> None:
         require(window >= 2 and window % 2 == 0, f"window is {window}; set it to an even number of 2 or more.")
         require_at_least(1, width=width, layers=layers, heads=heads)
-        require_share(dropout=dropout)
+        require_at_least(0, mixes=mixes)
+        require_share(dropout=dropout, favour_median=favour_median)
         windows = GappedWindows(
             batch_size=budget.batch_size, hide_sensors=hide_sensors, length=window, margin=margin, gaps=gaps
         )
         super().__init__(windows, budget)
         self.width, self.layers, self.heads, self.dropout = width, layers, heads, dropout
+        self.mixes, self.favour_median = mixes, favour_median
+        self.alternatives = ALTERNATIVES + MIX_ALTERNATIVES * mixes
 
     def build(self, problem: Problem) -> None:
         channels, width, sensors = len(problem.channels), self.width, len(problem.sensors)
         self.register_buffer("trained_at", torch.tensor(problem.sensors), persistent=False)
         self.register_buffer("stretch", torch.ones(channels))
         self.warp = Warp(channels)
-        self.embed = mlp(channels * CLUES + 4, 2 * width, width)
+        self.embed = mlp(channels * (CLUES + MIX_CLUES * self.mixes) + 4, 2 * width, width)
         self.identities = nn.Parameter(0.1 * torch.randn(sensors, width))
         self.site_levels = nn.Parameter(torch.zeros(sensors, channels))
         self.geometry = mlp(4, 32, self.layers * self.heads)
+        if self.mixes:
+            self.affinities = Affinities(problem, self.mixes + self.layers * self.heads)
         blocks = (SpaceTimeBlock(width, self.heads, self.sampling.length, self.dropout) for _ in range(self.layers))
         self.blocks = nn.ModuleList(blocks)
-        last = nn.Linear(2 * width, channels * (ALTERNATIVES + 2 + len(QUANTILES) - 1))
+        last = nn.Linear(2 * width, channels * (self.alternatives + 2 + len(QUANTILES) - 1))
         for parameter in last.parameters():
             nn.init.zeros_(parameter)
         self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.GELU(), last)
@@ -124,9 +135,17 @@ class Hybrid(Network):
         keys = heard[:, None, :] | torch.eye(len(positions), dtype=torch.bool, device=heard.device)
         biases = self._geometry(positions, distances)[:, None] + ~keys[:, None] * HIDDEN_KEY
 
+        clues = first.clues
+        if self.mixes:
+            pairs = self.affinities(known.argmax(1), known.sum(1) * (1 - strangers))
+            biases = biases + 8 * pairs[:, self.mixes :].unflatten(1, (self.layers, self.heads)).transpose(0, 1)
+            mixed = mixed_clues(first, 4 * pairs[:, : self.mixes], distances, window).flatten(-2)
+            estimates, others = mixed.tensor_split([MIX_ALTERNATIVES * self.mixes], -1)
+            clues = torch.cat([estimates, clues, others], -1)
+
         phase = (steps % domain.day / domain.day if domain.day else steps * 0.0)[..., None] * (2 * math.pi)
         clock = torch.cat([phase.sin(), phase.cos(), (2 * phase).sin(), (2 * phase).cos()], -1)
-        features = torch.cat([first.clues.flatten(3), clock[:, None].expand(-1, len(positions), -1, -1)], -1)
+        features = torch.cat([clues.flatten(3), clock[:, None].expand(-1, len(positions), -1, -1)], -1)
         with fast_precision(self, features):
             tokens = self.embed(features)
             tokens = tokens + identity[:, :, None].to(tokens.dtype)
@@ -136,8 +155,8 @@ class Hybrid(Network):
         owner, sensors = sample.owner, sample.queries.sensors
         at = owner, sensors, (sample.queries.steps - steps[owner, 0]).clamp(0, steps.shape[1] - 1)
         outputs = self.head(tokens[at].float()).unflatten(1, (values.shape[-1], -1))
-        gates, shift, skew, rises = outputs.split([ALTERNATIVES, 1, 1, len(QUANTILES) - 1], -1)
-        median = shift + (gates * first.clues[at][..., :ALTERNATIVES]).sum(-1, keepdim=True) / 2
+        gates, shift, skew, rises = outputs.split([self.alternatives, 1, 1, len(QUANTILES) - 1], -1)
+        median = shift + (gates * clues[..., : self.alternatives][at]).sum(-1, keepdim=True) / 2
         ladder = functional.pad((functional.softplus(rises) * _NORMAL_RISES.to(rises)).cumsum(-1), (1, 0))
         offsets = median + torch.cat([skew / 4, ladder - ladder[..., MEDIAN, None]], -1)
 
@@ -166,7 +185,8 @@ class Hybrid(Network):
         warped, size = self._answer(sample)
         answers, truth = (self.warp.inverse(warped) - self.mean) / self.std, targets.nan_to_num()
         squares = (answers[:, 0] - truth).square() * self.std / size
-        return mean_where_known(quantile_loss(answers[:, 1:].mT, truth) + squares / 2, targets)
+        central = torch.lerp(squares, (answers[:, 1 + MEDIAN] - truth).abs(), self.favour_median)
+        return mean_where_known(quantile_loss(answers[:, 1:].mT, truth) + central / 2, targets)
 
     def estimate(self, record: Observations, queries: Queries) -> Prediction:
         if self.sampling.horizon:

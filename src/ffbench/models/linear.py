@@ -28,7 +28,8 @@ class Bridge:
     """
 
     def __init__(self, known: Tensor) -> None:
-        self.count = count = known.shape[-1]
+        self.known, self.count = known, known.shape[-1]
+        count = self.count
         self.steps = torch.arange(count, device=known.device)
         self.before = torch.where(known, self.steps, -1).cummax(-1).values
         self.after = torch.where(known, self.steps, count).flip(-1).cummin(-1).values.flip(-1)
@@ -39,8 +40,18 @@ class Bridge:
 
     def ends(self, series: Tensor, part: slice = EVERY_STEP) -> tuple[Tensor, Tensor]:
         """The known values on either side of each step of ``part``; NaN where no step is known."""
-        first, last = (series.gather(-1, index[..., part]) for index in (self._first, self._last))
+        first, last = self._ends(series, part)
         return first.masked_fill_(~self.any, torch.nan), last
+
+    def _ends(self, series: Tensor, part: slice) -> list[Tensor]:
+        return [
+            series.gather(-1, index[..., part].expand(*series.shape[:-1], -1)) for index in (self._first, self._last)
+        ]
+
+    def between(self, series: Tensor, part: slice) -> Tensor:
+        """The interpolation, which is meaningless where no step is known. ``series`` may have more leading axes."""
+        first, last = self._ends(series, part)
+        return torch.lerp(first, last, self._share[..., part].to(series.dtype))
 
     def gaps(self, part: slice) -> tuple[Tensor, Tensor]:
         """The steps back and forward to a known one, or T if there is none."""
@@ -50,8 +61,7 @@ class Bridge:
         )
 
     def __call__(self, series: Tensor, part: slice = EVERY_STEP) -> Tensor:
-        first, last = self.ends(series, part)
-        return torch.lerp(first, last, self._share[..., part].to(series.dtype))
+        return self.between(series, part).masked_fill_(~self.any, torch.nan)
 
 
 def interpolate_in_time(values: Tensor) -> Tensor:

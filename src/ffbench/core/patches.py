@@ -1,0 +1,49 @@
+"""Cutting a large network into patches, so that work grows with the number of sensors and not with its square."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+WHOLE = 64
+"""A network of up to this many sensors is one patch."""
+CORE, PATCH = 36, 48
+"""A patch answers for up to ``CORE`` sensors, and reads the nearest others too, ``PATCH`` in all."""
+
+
+@dataclass(eq=False)
+class Patches:
+    """P patches of K sensors.
+
+    Attributes:
+        members: (P, K), the sensors that each patch reads.
+        patch: (S,), the patch that answers for each sensor.
+        place: (S,), the sensor's index among that patch's members.
+    """
+
+    members: Tensor
+    patch: Tensor
+    place: Tensor
+
+    @classmethod
+    def of(cls, positions: Tensor, reporting: Tensor) -> "Patches":
+        everyone = torch.arange(len(positions), device=positions.device)
+        if len(positions) <= WHOLE:
+            return cls(everyone[None], torch.zeros_like(everyone), everyone)
+        members, patch, place = [], torch.empty_like(everyone), torch.empty_like(everyone)
+        for index, core in enumerate(_cores(positions, everyone, -(-len(positions) // CORE))):
+            distance = (positions[:, None] - positions[core]).norm(dim=-1).amin(1).masked_fill(~reporting, torch.inf)
+            distance[core] = torch.arange(-len(core), 0, device=core.device, dtype=distance.dtype)
+            members.append(distance.topk(PATCH, largest=False).indices)
+            patch[core], place[core] = index, everyone[: len(core)]
+        return cls(torch.stack(members), patch, place)
+
+
+def _cores(positions: Tensor, sensors: Tensor, count: int) -> list[Tensor]:
+    """``count`` compact groups of equal size, by cutting across the longer side again and again."""
+    if count == 1:
+        return [sensors]
+    own = positions[sensors]
+    ordered = sensors[own[:, (own.amax(0) - own.amin(0)).argmax()].argsort(stable=True)]
+    cut = len(sensors) * (count // 2) // count
+    return _cores(positions, ordered[:cut], count // 2) + _cores(positions, ordered[cut:], count - count // 2)
