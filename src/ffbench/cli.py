@@ -1,11 +1,13 @@
 """The ``ffbench`` command: parses and dispatches. Heavy libraries are imported only once a command needs them."""
 
 import argparse
+import io
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, NoReturn
 
-from ffbench import __version__
+import ffbench
 from ffbench.core.errors import FFBenchError
 
 JOBS = {
@@ -14,16 +16,69 @@ JOBS = {
     "validate": "score a checkpoint on the validation split",
     "predict": "write a checkpoint's predictions",
 }
+READING = {
+    "time": ("+", "COLUMN", "the times: one column, a date and a time, or year, month, day and hour"),
+    "sensor": ("+", "COLUMN", "what names the station; 'file' for the file's name, 'none' for a single station"),
+    "variables": ("+", "NAME", "the columns or parameters to use; for a wide table, the name of its variable"),
+    "parameter": (None, "COLUMN", "the column that names each row's variable"),
+    "value": (None, "COLUMN", "the column that holds its reading"),
+    "coordinates": (2, ("X", "Y"), "the columns of longitude and latitude, or of planar x and y"),
+    "layout": (None, "long|wide", "whether each column is a variable (long) or a station (wide)"),
+    "missing": ("+", "CODE", "numbers and words that mean no reading, beside -999, NA and their like"),
+    "angles": ("+", "NAME", "the variables that are directions, or 'none'"),
+    "step": (None, "LENGTH", "the time step, such as 10min, 1h, 1D or 1month"),
+    "dates": (None, "dayfirst|monthfirst", "how to read 01/02/2024"),
+    "timezone": (None, "ZONE", "the zone of times without an offset, such as Europe/Berlin"),
+    "decimal": (None, ".|,", "the decimal mark"),
+    "separator": (None, "CHARACTER", "the field separator, or 'tab' or 'space'"),
+    "encoding": (None, "NAME", "the encoding of text files (default: utf-8)"),
+    "sheet": (None, "NAME", "the sheet of an Excel file (default: all that have dated rows)"),
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise FFBenchError(f"{message}. See `{self.prog} --help`.")
+
+
+def _station_command(commands: Any, name: str, summary: str, example: str) -> argparse.ArgumentParser:
+    """A command whose options, where given, are the keywords of its Python function."""
+    parser = commands.add_parser(name, help=summary, description=summary, argument_default=argparse.SUPPRESS)
+    parser.add_argument("readings", nargs="+", metavar="FILE", help="CSV, Excel, Parquet or NetCDF files, or folders")
+    parser.add_argument("--sensors", metavar="FILE", help="a table of the stations' coordinates")
+    parser.add_argument("-o", "--out", required=True, metavar="FILE", help=f"the output, such as {example}")
+    parser.add_argument("--overwrite", action="store_true", help="replace earlier outputs")
+    parser.add_argument("--quiet", action="store_true", help="print nothing but errors")
+    reading = parser.add_argument_group("reading the files", "What you leave out is worked out from the files.")
+    for flag, (count, placeholder, meaning) in READING.items():
+        action = "extend" if count == "+" else "store"
+        reading.add_argument(f"--{flag}", action=action, nargs=count, metavar=placeholder, help=meaning)
+    return parser
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="ffbench",
         description="Fill gaps in sparse sensor networks, and reconstruct the field between sensors.",
-        epilog="Start with: ffbench fit --config experiments/swe_fieldformer.yaml",
+        epilog="Start with: ffbench impute readings.csv -o filled.csv, or ffbench fit --config swe_fieldformer",
     )
-    parser.add_argument("--version", action="version", version=f"ffbench {__version__}")
+    parser.add_argument("--version", action="version", version=f"ffbench {ffbench.__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    impute = _station_command(commands, "impute", "fill the gaps in your station files", "filled.csv")
+    impute.add_argument("--minutes", type=float, help="the longest that training may take (default: 3)")
+    impute.add_argument("--model", metavar="NAME", help="use only linear, smoother, mean, idw, kriging or hybrid")
+    impute.add_argument("--fitted", metavar="FILE", help="apply the .ckpt of an earlier run, without training")
+
+    field = _station_command(commands, "map", "estimate the field between your stations", "field.nc")
+    field.add_argument("--resolution", type=int, metavar="N", help="nodes along the longer side (default: 50)")
+    field.add_argument("--bounds", type=float, nargs=4, metavar=("WEST", "SOUTH", "EAST", "NORTH"), help="the area")
+    field.add_argument("--points", metavar="FILE", help="a table of places to estimate, in place of a grid")
+    field.add_argument("--start", metavar="TIME", help="the first time to write, such as 2024-01-31")
+    field.add_argument("--end", metavar="TIME", help="the last")
+    field.add_argument("--every", metavar="LENGTH", help="map means over this length of time, such as 1D")
+    field.add_argument("--model", metavar="NAME", help="use only mean, idw or kriging")
+
     for name, summary in JOBS.items():
         commands.add_parser(name, help=summary)
     download = commands.add_parser("download", help="fetch real datasets into $FFBENCH_DATA or the user's cache")
@@ -46,20 +101,27 @@ def _dispatch(arguments: list[str]) -> None:
         else:
             runner.evaluate(arguments[0], arguments[1:])
         return
-    options = _parser().parse_args(arguments)
-    if options.command == "download":
-        from ffbench.sources.downloads import download
+    options = vars(_parser().parse_args(arguments))
+    match options.pop("command"):
+        case "impute":
+            ffbench.impute(**options)
+        case "map":
+            ffbench.map_field(**options)
+        case "download":
+            from ffbench.sources.downloads import download
 
-        for dataset in options.datasets:
-            print(f"{dataset} is in {download(dataset, options.host)}")
-    else:
-        from ffbench.report.tables import write_tables
+            for dataset in options["datasets"]:
+                print(f"{dataset} is in {download(dataset, options['host'])}")
+        case "tables":
+            from ffbench.report.tables import write_tables
 
-        write_tables(options.folders, options.out)
+            write_tables(**options)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status: 2 for a fault that the user can mend."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # users' names may be beyond the terminal's encoding
     try:
         _dispatch(list(sys.argv[1:] if arguments is None else arguments))
     except (FFBenchError, OSError) as error:

@@ -71,15 +71,39 @@ class Domain:
         return points.new_tensor([(*self.origin, 0), (*self.size, max(self.steps - 1, 1))])[:, : points.shape[-1]]
 
 
-def metres_from_degrees(longitude: ArrayLike, latitude: ArrayLike) -> NDArray:
-    """Project positions to metres east and north (N, 2) of their centre, with an azimuthal equidistant projection."""
-    from pyproj import Proj
+@dataclass(frozen=True)
+class Plane:
+    """Planar positions about a centre: metres of an azimuthal equidistant projection, if the input is in degrees."""
 
-    longitude, latitude = np.asarray(longitude, float), np.asarray(latitude, float)
-    require(
-        (np.abs(latitude) <= 90).all() and (np.abs(longitude) <= 360).all(),
-        "A station's coordinates are missing or are not degrees; check that longitude and latitude are not swapped.",
-    )
-    centre = np.angle(np.exp(1j * np.radians(longitude)).mean(), deg=True)  # right across the 180th meridian too
-    project = Proj(proj="aeqd", lon_0=centre, lat_0=latitude.mean(), ellps="WGS84")
-    return np.stack(project(longitude, latitude), axis=-1)
+    centre: tuple[float, float]
+    degrees: bool
+
+    @classmethod
+    def about(cls, coordinates: NDArray, degrees: bool) -> "Plane":
+        """The plane about the middle of ``coordinates`` (N, 2)."""
+        x, y = coordinates.T
+        middle = np.angle(np.exp(1j * np.radians(x)).mean(), deg=True) if degrees else x.mean()  # even across 180°
+        return cls((float(middle), float(y.mean())), degrees)
+
+    def unwrapped(self, coordinates: NDArray) -> NDArray:
+        """With longitudes that run on across the 180th meridian."""
+        turns = np.round((coordinates[:, :1] - self.centre[0]) / 360) if self.degrees else 0
+        return coordinates - turns * np.array([360, 0])
+
+    def positions(self, coordinates: NDArray) -> NDArray:
+        if not self.degrees:
+            return coordinates - self.centre
+        from pyproj import Proj
+
+        require(
+            (np.abs(coordinates) <= (360, 90)).all(),
+            "Some coordinates are missing or are not degrees; check that longitude and latitude are not swapped.",
+        )
+        project = Proj(proj="aeqd", lon_0=self.centre[0], lat_0=self.centre[1], ellps="WGS84")
+        return np.stack(project(*coordinates.T), axis=-1)
+
+
+def metres_from_degrees(longitude: ArrayLike, latitude: ArrayLike) -> NDArray:
+    """Project positions to metres east and north (N, 2) of their centre."""
+    coordinates = np.stack([np.asarray(longitude, float), np.asarray(latitude, float)], -1)
+    return Plane.about(coordinates, True).positions(coordinates)

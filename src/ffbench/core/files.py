@@ -2,11 +2,13 @@
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from platformdirs import user_cache_path
+
+from ffbench.core.errors import require
 
 
 def data_folder() -> Path:
@@ -28,6 +30,18 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+def require_free(outputs: Sequence[Path], inputs: Sequence[Path], overwrite: bool) -> None:
+    """Refuse outputs that would replace an input, or without ``overwrite`` any file."""
+    for path in outputs:
+        require(path.parent.is_dir(), f"There is no folder {path.parent}; create it, or choose another -o.")
+        require(os.access(path.parent, os.W_OK), f"The folder {path.parent} is not writable; choose another -o.")
+        if path.exists():
+            is_input = any(each.exists() and path.samefile(each) for each in inputs)
+            require(not is_input, f"{path} is one of the inputs, which are never replaced; choose another -o.")
+            require(not path.is_dir(), f"{path} is a folder; give -o the name of a file.")
+            require(overwrite, f"{path} exists; choose another -o, or pass --overwrite.")
 
 
 def write_text(path: Path, text: str) -> None:

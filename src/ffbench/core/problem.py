@@ -4,6 +4,8 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from ffbench.core.domain import Domain
+from ffbench.core.errors import require
+from ffbench.core.records import Observations
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,20 @@ class Problem:
     spacing: float
     equation: dict[str, Any] | None = None
     horizon: int = 0
+
+    @classmethod
+    def of(cls, domain: Domain, channels: list[str], training: Observations) -> "Problem":
+        """That of a record with no equation and no unread channel."""
+        mean, std = [], []
+        for name, values in zip(channels, training.values.unbind(-1), strict=True):
+            values = values[~values.isnan()].double()
+            require(len(values), f"There are no training readings of {name}; leave that channel out.")
+            mean.append(values.mean().item())
+            std.append(values.std(correction=0).item() or 1.0)
+        sensors = training.positions[training.reporting]
+        distances = domain.distances(sensors, sensors)
+        spacing = distances.masked_fill(distances == 0, max(domain.size)).amin(1).mean().item()
+        return cls(domain, channels, channels, mean, std, sensors.tolist(), spacing)
 
     def to_plain(self) -> dict[str, Any]:
         return asdict(self)

@@ -46,6 +46,9 @@ class Kriging(SeriesControl):
         return interpolate_in_time(values)
 
     def calibrate(self, record: Observations, validation: Examples) -> None:
+        self.fit_variograms(record)
+
+    def fit_variograms(self, record: Observations) -> None:
         distances = self.problem.domain.distances(record.positions, record.positions)
         for channel, values in enumerate(((record.values - self.mean) / self.std).double().unbind(-1)):
             seen, values = (~values.isnan()).double(), values.nan_to_num()
@@ -75,18 +78,11 @@ class Kriging(SeriesControl):
     def interpolate(self, record: Observations, queries: Queries) -> Prediction:
         sample = self.neighbourhood.gather(record, self.problem.domain, queries)
         offsets = self.problem.domain.offset(sample.positions, queries.positions[:, None]).double()
-        between, to_query = torch.cdist(offsets, offsets), offsets.norm(dim=-1)
-        eye = torch.eye(offsets.shape[1], device=self.device)
         means, variances = [], []
-        for values, (sill, nugget, length) in zip(sample.values[:, :, 0].unbind(-1), self.variograms, strict=True):
-            seen = (~values.isnan()).double()  # absent sensors decouple, and get no weight
-            among = sill * torch.exp(-between / length) * seen[:, :, None] * seen[:, None, :] + nugget * eye
-            towards = sill * torch.exp(-to_query / length) * seen
-            simple, level = torch.linalg.solve(among, torch.stack([towards, seen], -1)).unbind(-1)
-            multiplier = (1 - simple.sum(1)) / level.sum(1)  # makes the weights sum to one; infinite with no sensor
-            weights = simple + multiplier[:, None] * level
+        for values, variogram in zip(sample.values[:, :, 0].unbind(-1), self.variograms, strict=True):
+            weights, variance = kriging_weights(offsets, ~values.isnan(), variogram)
             means.append((weights * values.nan_to_num()).sum(1))
-            variances.append(sill + nugget * (queries.sensors >= 0) - (weights * towards).sum(1) + multiplier)
+            variances.append(variance + variogram[1] * (queries.sensors >= 0))
         mean, std = torch.stack(means, 1), torch.stack(variances, 1).clamp(min=0).sqrt()
         silent = mean.isnan()
         if silent.any():
@@ -95,3 +91,15 @@ class Kriging(SeriesControl):
                 std.masked_fill(silent, 1.0),
             )
         return Prediction.gaussian(mean, self.std * std)
+
+
+def kriging_weights(offsets: Tensor, seen: Tensor, variogram: Tensor) -> tuple[Tensor, Tensor]:
+    """The weights (N, K) of sensors at ``offsets`` (N, K, 2) from each place, and the field's variance (N,) there."""
+    (sill, nugget, length), seen = variogram, seen.double()  # absent sensors decouple, and get no weight
+    among = sill * torch.exp(-torch.cdist(offsets, offsets) / length) * seen[:, :, None] * seen[:, None, :]
+    among = among + nugget * torch.eye(offsets.shape[1], device=offsets.device)
+    towards = sill * torch.exp(-offsets.norm(dim=-1) / length) * seen
+    simple, level = torch.linalg.solve(among, torch.stack([towards, seen], -1)).unbind(-1)
+    multiplier = (1 - simple.sum(1)) / level.sum(1)  # makes the weights sum to one; infinite with no sensor
+    weights = simple + multiplier[:, None] * level
+    return weights, sill - (weights * towards).sum(1) + multiplier

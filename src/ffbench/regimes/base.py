@@ -154,14 +154,6 @@ def fingerprint(*arrays: NDArray) -> str:
 
 def _describe(dataset: xr.Dataset, training: Observations) -> Problem:
     channels = dataset["channel"].to_numpy().tolist()
-    mean, std = [], []
-    for name, values in zip(channels, training.values.unbind(-1), strict=True):
-        values = values[~values.isnan()].double()
-        require(len(values), f"{dataset.attrs['name']} has no training readings of {name}; leave that channel out.")
-        mean.append(values.mean().item())
-        std.append(values.std(correction=0).item() or 1.0)
-    domain, sensors = dataset.attrs["domain"], training.positions[training.reporting]
-    distances = domain.distances(sensors, sensors)
-    spacing = distances.masked_fill(distances == 0, max(domain.size)).amin(1).mean().item()
     outputs = dataset["component"].to_numpy().tolist() if "field" in dataset else channels
-    return Problem(domain, channels, outputs, mean, std, sensors.tolist(), spacing, dataset.attrs.get("equation"))
+    problem = Problem.of(dataset.attrs["domain"], channels, training)
+    return replace(problem, outputs=outputs, equation=dataset.attrs.get("equation"))

@@ -45,6 +45,8 @@ class Holdout(Regime):
         self.folds = folds
 
     def split(self, present: NDArray, fold: int) -> NDArray:
+        unplaced = self.dataset.attrs.get("unplaced")
+        require(not unplaced, f"Holdout needs every station's coordinates; add those of {(unplaced or [''])[0]}.")
         validation, test = self._fold(present, fold) if self.folds > 1 else self._single()
         roles = np.full(present.shape, Role.TRAIN)
         roles[validation], roles[test] = Role.VALIDATION, Role.TEST

@@ -1,1 +1,1 @@
-"""Tables and figures, from run folders only."""
+"""Tables, figures and pages, from results that are already there."""

@@ -81,11 +81,11 @@ def classes_in(node: Any, key: str = "") -> set[str]:
     return {node} if isinstance(node, str) and key in ("class_path", "model", "data", "source") else set()
 
 
-def with_absolute_paths(node: Any) -> Any:
+def with_absolute_paths(node: Any, key: str = "") -> Any:
     """A config that means the same from any folder."""
     if isinstance(node, dict):
-        return {key: with_absolute_paths(value) for key, value in node.items()}
+        return {inner: with_absolute_paths(value, inner) for inner, value in node.items()}
     if isinstance(node, list):
-        return [with_absolute_paths(value) for value in node]
-    is_file = isinstance(node, str) and Path(node).suffix and Path(node).is_file()
+        return [with_absolute_paths(value, key) for value in node]
+    is_file = isinstance(node, str) and (key == "files" or (Path(node).suffix and Path(node).is_file()))
     return str(Path(node).resolve()) if is_file else node

@@ -28,6 +28,7 @@ TRAINER_DEFAULTS = {
     "num_sanity_val_steps": 0,
     "use_distributed_sampler": False,
 }
+QUIET = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
 HARDWARE = ("accelerator", "devices", "num_nodes", "strategy", "plugins")
 
 
@@ -76,8 +77,7 @@ class Runner(LightningCLI):
     """
 
     def __init__(self, command: str, files: list[Config], overrides: Sequence[str] = ()) -> None:
-        for library in ("lightning.pytorch", "lightning.fabric"):
-            logging.getLogger(library).setLevel(logging.WARNING)
+        hush_lightning()
         self.command = command
         super().__init__(
             Model,
@@ -129,19 +129,28 @@ class Runner(LightningCLI):
 
     def trainer_arguments(self) -> dict[str, Any]:
         arguments = dict(self._instances()["trainer"])
-        if arguments["accelerator"] == "auto":  # Apple's GPUs lack the float64 that scoring needs
-            arguments["accelerator"] = "cuda" if torch.cuda.is_available() else "cpu"
+        if arguments["accelerator"] == "auto":
+            arguments["accelerator"] = best_accelerator()
         return arguments
 
     def scoring_trainer(self, callbacks: list[Callback]) -> Trainer:
         """A trainer on the chosen hardware that logs nothing, and that no training limit cuts short."""
         hardware = {key: value for key, value in self.trainer_arguments().items() if key in HARDWARE}
-        quiet = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
-        return make_trainer(TRAINER_DEFAULTS | hardware | quiet | {"callbacks": callbacks})
+        return make_trainer(TRAINER_DEFAULTS | hardware | QUIET | {"callbacks": callbacks})
+
+
+def hush_lightning() -> None:
+    for library in ("lightning.pytorch", "lightning.fabric"):
+        logging.getLogger(library).setLevel(logging.WARNING)
+    warnings.filterwarnings("ignore", message=r".*LeafSpec.* is deprecated")  # raised within Lightning 2.6
+
+
+def best_accelerator() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"  # Apple's GPUs lack the float64 that scoring needs
 
 
 def make_trainer(arguments: dict[str, Any]) -> Trainer:
-    warnings.filterwarnings("ignore", message=r".*LeafSpec.* is deprecated")  # raised within Lightning 2.6
+    hush_lightning()
     try:
         return Trainer(**arguments)
     except (MisconfigurationException, ValueError, TypeError) as error:

@@ -37,7 +37,8 @@ class Source(ABC):
         - ``outage_role`` and ``outage_context`` (sensor, time): under the dataset's own outage protocol, the
           :class:`Role` of each reading and whether the test sees it;
         - the attribute ``equation``: a description of the equation that the field obeys;
-        - the attribute ``holdout``: the names of the dataset's usual validation and test sensors, as two lists.
+        - the attribute ``holdout``: the names of the dataset's usual validation and test sensors, as two lists;
+        - the attribute ``unplaced``: the names of the sensors whose positions are made up, which rules out holdout.
         """
 
 

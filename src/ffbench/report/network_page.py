@@ -1,0 +1,58 @@
+"""The report of ``ffbench impute``: one HTML file that loads nothing else."""
+
+import base64
+import io
+import warnings
+from importlib.resources import files
+
+import jinja2
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from ffbench import __version__
+from ffbench.report import network_figures as figures
+from ffbench.sources.files.stations import Stations
+
+MOST_DRAWN = 24
+"""Further variables get their tables alone."""
+
+
+def network_page(title: str, stations: Stations, estimates: NDArray, errors: pd.DataFrame) -> str:
+    sections = []
+    for index, variable in enumerate(stations.variables):
+        own = errors[errors["variable"] == variable.name]
+        by_length, pictures = own[own["gap"].str.contains("step")], {}
+        if index < MOST_DRAWN:
+            pictures["Filled series"] = _inline(figures.series_figure(stations, estimates, index))
+            pictures["Gaps"] = _inline(figures.gaps_figure(stations, index))
+            if by_length["gap"].nunique() > 1:
+                pictures["Error by method and length of gap"] = _inline(figures.errors_figure(by_length))
+        used = own[own["used"].astype(bool)]
+        sections.append(
+            {
+                "name": variable.name,
+                "filled": int(np.isfinite(estimates[:, :, index, 0]).sum()),
+                "used": used.to_dict("records"),
+                "methods": list(dict.fromkeys(own["method"])),
+                "rmse": {(row.gap, row.method): row.rmse for row in own.itertuples()},
+                "pictures": pictures,
+            }
+        )
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    environment.filters["figure"] = "{:#.4g}".format
+    template = environment.from_string((files(__package__) / "network_page.html").read_text(encoding="utf-8"))
+    network = _inline(figures.stations_figure(stations)) if stations.located.sum() > 1 else None
+    facts = {"summary": stations.summary(), "notes": stations.notes, "version": __version__}
+    return template.render(title=title, network=network, sections=sections, **facts)
+
+
+def _inline(figure: Figure) -> str:
+    """As SVG with its text left to the browser, which has fonts for every script."""
+    buffer = io.BytesIO()
+    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "ffbench"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(buffer, format="svg", metadata={"Date": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(buffer.getvalue()).decode()}"

@@ -1,0 +1,115 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from helpers import refusal, run
+
+import ffbench
+from ffbench.sources.sample import sample_network
+from ffbench.workflows import map_files
+
+HOURS = pd.date_range("2024-01-01", periods=48, freq="h")
+
+
+def plane_network(sensors=30):
+    """Readings of x / 100 + the step, at planar coordinates."""
+    x, y = np.random.default_rng(0).uniform(0, 1000, (2, sensors))
+    table = pd.DataFrame({"station": np.arange(sensors).repeat(48), "time": np.tile(HOURS, sensors)})
+    table = table.assign(x=x.repeat(48), y=y.repeat(48))
+    return table.assign(**{"level (m/s)": table["x"] / 100 + np.tile(np.arange(48), sensors)})
+
+
+def test_the_grid_recovers_a_plane_whatever_its_blocks(monkeypatch):
+    table = plane_network().sample(frac=0.9, random_state=0)
+    result = ffbench.map_field(table, out="whole.nc", resolution=11, bounds=(200, 200, 800, 700), quiet=True)
+    field = xr.load_dataset("whole.nc")
+    assert field["level"].dims == ("time", "y", "x")
+    assert field["level"].attrs["units"] == "m/s"
+    np.testing.assert_array_equal(field["time"], HOURS)
+    truth = field["x"] / 100 + xr.DataArray(np.arange(48), dims="time")
+    assert abs(field["level"] - truth)[2:-2].mean() < 0.15
+    assert ((field["level_low"] <= field["level"]) & (field["level"] <= field["level_high"])).all()
+    assert result.picture.read_bytes().startswith(b"\x89PNG")
+
+    monkeypatch.setattr(map_files, "PLACES_AT_ONCE", 16)
+    monkeypatch.setattr(map_files, "VALUES_AT_ONCE", 100)
+    ffbench.map_field(table, out="blocks.nc", resolution=11, bounds=(200, 200, 800, 700), quiet=True)
+    xr.testing.assert_allclose(xr.load_dataset("blocks.nc"), field, atol=0.011)
+
+
+def test_the_stated_error_is_that_of_leaving_stations_out():
+    table = plane_network(8)
+    errors = ffbench.map_field(table, model="mean", resolution=2, quiet=True).errors.query("used")
+    levels = table.groupby("station")["x"].first() / 100
+    expected = np.sqrt((((levels.sum() - levels) / 7 - levels) ** 2).mean())
+    assert errors["rmse"].item() == pytest.approx(expected, rel=0.01)
+    assert xr.load_dataset("field.nc")["level"].attrs["leave_stations_out_rmse"] == errors["rmse"].item()
+
+
+def test_intervals_hold_at_new_places_and_widen_far_away():
+    readings, stations = sample_network(60, 4, gaps=False)
+    new = stations["station"][40:]
+    points = pd.concat([stations[40:], pd.DataFrame({"station": ["=far"], "longitude": 12, "latitude": 49})])
+    result = ffbench.map_field(
+        readings[~readings["station"].isin(new)], stations[:40], "at.csv", points=points, quiet=True
+    )
+    table = pd.read_csv("at.csv")
+    near, truth = table[table["point"].isin(new)], readings[readings["station"].isin(new)]["temperature"].to_numpy()
+    assert 0.8 < ((near["temperature_low"] <= truth) & (truth <= near["temperature_high"])).mean() < 0.98
+    stated = result.errors.query("used and variable == 'temperature'")["rmse"].item()
+    assert np.sqrt(((near["temperature"] - truth) ** 2).mean()) == pytest.approx(stated, rel=0.3)
+    width = (table["temperature_high"] - table["temperature_low"]).groupby(table["point"]).mean()
+    assert width.idxmax() == "'=far"
+
+
+def test_local_days_across_the_180th_meridian():
+    readings, stations = sample_network(6, 4, gaps=False)
+    readings["time"] = readings["time"].dt.tz_localize("Pacific/Fiji")
+    stations["longitude"] = (stations["longitude"] + 350) % 360 - 180
+    readings.to_csv("in.csv", index=False)
+    stations.to_csv("stations.csv", index=False)
+    common = [
+        "map",
+        "in.csv",
+        "--sensors",
+        "stations.csv",
+        "--every",
+        "1D",
+        "--start",
+        "2024-05-02",
+        "--end",
+        "2024-05-03",
+    ]
+    run(*common, "-o", "grid.nc")
+    run(*common, "-o", "points.nc", "--points", "stations.csv", "--model", "idw")
+    grid, points = xr.load_dataset("grid.nc"), xr.load_dataset("points.nc")
+    assert np.ptp(grid["longitude"].values) < 0.3
+    assert grid["time"].dt.strftime("%d %H").values.tolist() == ["01 12", "02 12"]  # UTC
+    daily = readings.groupby([readings["time"].dt.day, "station"])["pm25"].mean().unstack()
+    np.testing.assert_allclose(points["pm25"], daily.loc[2:3], atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["-o", "out.csv"], "must end in .nc"),
+        (["-o", "out.nc", "--resolution", "50000"], "over the limit"),
+        (["-o", "out.nc", "--start", "2030"], "No step lies"),
+        (["-o", "out.nc", "--start", "1/2/2024"], "is no time"),
+        (["-o", "out.nc", "--bounds", "5", "0", "1", "1"], "--bounds"),
+        (["-o", "out.nc", "--every", "1min"], "shorter"),
+        (["-o", "taken.nc"], "taken.png exists"),
+    ],
+)
+def test_refusals(capsys, arguments, message):
+    plane_network(4).to_csv("in.csv", index=False)
+    Path("taken.png").touch()
+    assert message in refusal(capsys, "map", "in.csv", *arguments)
+    assert not Path("out.nc").exists()
+
+
+def test_a_map_needs_coordinates(capsys):
+    sample_network(4, 1)[0].to_csv("in.csv", index=False)
+    assert "--sensors" in refusal(capsys, "map", "in.csv", "-o", "out.nc")
