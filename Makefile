@@ -3,7 +3,7 @@ TORCH ?= torch==2.13.0
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: run test lint tables install
+.PHONY: run test lint tables bench install
 
 run: $(READY)
 	$(BIN)/ffbench fit --config experiments/swe_fieldformer.yaml
@@ -18,6 +18,9 @@ lint: $(READY)
 
 tables: $(READY)
 	$(BIN)/ffbench tables
+
+bench: $(READY)
+	$(BIN)/python benchmarks/bench.py
 
 install: $(READY)
 

@@ -26,13 +26,15 @@ def run_command(
     return seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
+def now() -> float:
+    """The time once the device has done all that it was asked."""
+    if torch.cuda.is_available():
+        torch.cuda.synchronize()
+    return time.perf_counter()
+
+
 def side_by_side(calls: dict[str, Callable[[], object]], seconds: float, turns: int = 5) -> dict[str, float]:
     """Each call's median seconds. They take turns, so that a change in the machine's load falls on all alike."""
-
-    def now() -> float:
-        if torch.cuda.is_available():
-            torch.cuda.synchronize()
-        return time.perf_counter()
 
     times: dict[str, list[float]] = {name: [] for name in calls}
     for turn in range(turns + 1):

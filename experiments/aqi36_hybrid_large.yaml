@@ -3,9 +3,14 @@ data: data/aqi36.yaml
 model:
   class_path: ffbench.models.Hybrid
   init_args:
-    width: 64
-    heads: 4
+    window: 12
+    margin: 48
+    width: 96
+    heads: 3
     layers: 4
     dropout: 0.15
-    gaps: {group_outages: 0.3, longest_blackout: 48}
-    budget: {steps: 16000, learning_rate: 3.0e-3, weight_decay: 0.1, rounds: 3}
+    mixes: 4
+    favour_median: 0.9
+    hide_sensors: 0.0
+    gaps: {points: 0.2, group_outages: 0.3, blackouts: 0.3, longest_blackout: 12, copied: 0.9}
+    budget: {steps: 16000, batch_size: 12, learning_rate: 2.5e-3, weight_decay: 0.1, rounds: 2}

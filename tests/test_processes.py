@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import site
+import socket
 import subprocess
 import sys
 import time
@@ -12,7 +13,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import xarray as xr
-from helpers import command, data, fit, refusal, run, run_process, scores, simulation, tiny_model, write_config
+from helpers import MODELS, command, data, fit, refusal, run, run_process, scores, simulation, tiny_model, write_config
 
 ROOT = Path(__file__).parents[1]
 WAVES = data("FullField", simulation("ShallowWater"), field_points=500)
@@ -53,6 +54,33 @@ def test_a_control_runs_k_fold_on_two_processes():
     one = fit("one", data("Holdout", folds=3), tiny_model("kriging"))
     run_process("fit", "--config", "one.yaml", "--trainer.devices", 2, "--out", "two")
     pd.testing.assert_frame_equal(scores("two"), scores(one))
+
+
+def test_every_model_runs_on_two_nodes():
+    """Two launches on loopback, as a scheduler makes them. Each fits every model in turn."""
+    for name in MODELS:
+        write_config(name, WAVES, tiny_model(name, steps=2))
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = str(probe.getsockname()[1])
+    script = (
+        "import sys; from ffbench.cli import main\n"
+        "for name in sys.argv[1:]:\n"
+        "    assert main(['fit', '-c', f'{name}.yaml', '--out', name, '--trainer.num_nodes=2', '--trainer.strategy=ddp']) == 0"
+    )
+    cluster = os.environ | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port, "WORLD_SIZE": "2", "LOCAL_RANK": "0"}
+    nodes = [
+        subprocess.Popen([sys.executable, "-c", script, *MODELS], env=cluster | {"NODE_RANK": rank}) for rank in "01"
+    ]
+    try:
+        assert [node.wait(400) for node in nodes] == [0, 0]
+    finally:
+        for node in nodes:
+            node.kill()
+    for name in MODELS:
+        assert json.loads(Path(name, "run.json").read_text())["hardware"]["processes"] == 2
+        assert set(scores(name)["n"]) == set(scores("linear")["n"])
+        assert scores(name)["mean"].notna().all()
 
 
 def offline_records(path):
@@ -118,7 +146,8 @@ def test_an_install_outside_the_checkout_has_the_experiments(kind, tmp_path):
     def files(folder, ending):
         return {path.relative_to(folder) for path in folder.rglob(f"*.{ending}")}
 
-    assert files(target / "ffbench", "py") == files(ROOT / "src/ffbench", "py")
+    for ending in ("py", "html"):
+        assert files(target / "ffbench", ending) == files(ROOT / "src/ffbench", ending)
     assert files(target / "ffbench/experiments", "yaml") == files(ROOT / "experiments", "yaml")
     # -S keeps the editable install out of the way.
     environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(target), *site.getsitepackages()])}

@@ -256,6 +256,12 @@ def test_a_run_folder_of_format_1_opens_whole():
     assert len(list(Path("tables/figures").iterdir())) == 3
 
 
+def test_a_hybrid_of_format_1_gives_its_scores():
+    kept = Path(__file__).parent / "formats/1_hybrid"
+    run("test", "--ckpt_path", kept / "best.ckpt", "--out", "again")
+    pd.testing.assert_frame_equal(scores("again"), scores(kept), rtol=1e-4)
+
+
 def tampered(finished, change):
     checkpoint = torch.load(finished / "best.ckpt", weights_only=True)
     change(checkpoint["ffbench"])

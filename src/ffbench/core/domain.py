@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from torch import Tensor
 
 from ffbench.core.errors import require
+from ffbench.core.hardware import constant
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Domain:
         difference = to - start
         if not self.periodic:
             return difference
-        size = difference.new_tensor(self.size)
+        size = constant(tuple(self.size), difference.dtype, difference.device)
         return difference - size * torch.round(difference.detach() / size)
 
     def distances(self, rows: Tensor, columns: Tensor) -> Tensor:
@@ -68,7 +69,8 @@ class Domain:
         return origin + points * extent
 
     def _box(self, points: Tensor) -> Tensor:
-        return points.new_tensor([(*self.origin, 0), (*self.size, max(self.steps - 1, 1))])[:, : points.shape[-1]]
+        box = (*self.origin, 0), (*self.size, max(self.steps - 1, 1))
+        return constant(box, points.dtype, points.device)[:, : points.shape[-1]]
 
 
 @dataclass(frozen=True)

@@ -100,7 +100,8 @@ class Points(Sampling):
         return self._sample(record, domain, queries, None)
 
     def groups(self, record: Observations, queries: Queries) -> Iterator[Tensor]:
-        yield from torch.arange(len(queries), device=queries.sensors.device).split(max(self.batch_size, 256))
+        size = max(self.batch_size, 4096 if queries.sensors.is_cuda else 256)
+        yield from torch.arange(len(queries), device=queries.sensors.device).split(size)
 
     def _sample(self, record: Observations, domain: Domain, queries: Queries, whole: Tensor | None) -> Sample:
         """With ``whole`` (N,), hide each query's own reading, and where it is true the rest of that sensor too."""

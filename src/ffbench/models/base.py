@@ -11,6 +11,7 @@ from lightning.pytorch import LightningModule
 from torch import Tensor
 
 from ffbench.core.errors import require, require_at_least, require_positive
+from ffbench.core.hardware import keep_freed_memory
 from ffbench.core.problem import Problem
 from ffbench.core.records import Examples, Observations, Prediction, Queries, Question
 from ffbench.core.sampling import Sampling
@@ -76,6 +77,7 @@ class Model(LightningModule, ABC):
         return len(self.problem.channels)
 
     def bind(self, problem: Problem) -> None:
+        keep_freed_memory()
         self.problem, self.sampling = problem, replace(self.sampling, horizon=problem.horizon)
         self.register_buffer("mean", torch.tensor(problem.mean), persistent=False)
         self.register_buffer("std", torch.tensor(problem.std), persistent=False)

@@ -22,7 +22,7 @@ class Control(Solved):
     def __init__(self, candidates: Sequence[float] = (0.0,)) -> None:
         super().__init__()
         self.candidates = candidates
-        self._memo: tuple[Observations, float, Tensor] | None = None
+        self._memo: dict[str, tuple[Observations, float, Tensor]] = {}
 
     def build(self, problem: Problem) -> None:
         super().build(problem)
@@ -72,9 +72,10 @@ class Control(Solved):
     def once(self, record: Observations, compute: Callable[[Tensor], Tensor]) -> Tensor:
         """``compute(record.values)``, kept for as long as the record and the setting stay the same."""
         setting = self.setting.item()
-        if self._memo is None or self._memo[0] is not record or self._memo[1] != setting:
-            self._memo = record, setting, compute(record.values)
-        return self._memo[2]
+        kept = self._memo.get(compute.__name__)
+        if kept is None or kept[0] is not record or kept[1] != setting:
+            kept = self._memo[compute.__name__] = record, setting, compute(record.values)
+        return kept[2]
 
     def blend(self, record: Observations, queries: Queries, values: Tensor, power: float) -> Tensor:
         """The inverse-distance mean (N, C) of values (N, S, C); NaN where no sensor has one."""
@@ -91,13 +92,17 @@ class SeriesControl(Control):
 
     def interpolate(self, record: Observations, queries: Queries) -> Prediction:
         times = queries.times.clamp(0, record.steps - 1)
-        return Prediction(self.from_series(record, queries, self.once(record, self.complete), times))
+        return Prediction(self.from_series(record, queries, self.once(record, self._by_sensor), times))
+
+    def _by_sensor(self, values: Tensor) -> Tensor:
+        """:meth:`complete`, a few sensors at a time, which keeps its temporaries small."""
+        return torch.cat([self.complete(part) for part in values.split(max(2**18 // values[0].numel(), 1))])
 
 
 def or_else(values: Tensor, fallback: Tensor) -> Tensor:
     return torch.where(values.isnan(), fallback, values)
 
 
-def frames_at(record: Observations, queries: Queries) -> Tensor:
-    """(N, S, C): every sensor's reading at each query's nearest step."""
-    return record.values[:, queries.steps.clamp(0, record.steps - 1)].transpose(0, 1)
+def steps_of(record: Observations, queries: Queries) -> Tensor:
+    """(N,): the step of the record that is nearest to each query."""
+    return queries.steps.clamp(0, record.steps - 1)

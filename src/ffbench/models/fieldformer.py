@@ -7,12 +7,19 @@ import torch
 from torch import Tensor, nn
 
 from ffbench.core.errors import require, require_at_least, require_share
+from ffbench.core.hardware import compiled
 from ffbench.core.problem import Problem
 from ffbench.core.sampling import Points, Sample
 from ffbench.models.base import Budget
 from ffbench.models.layers import Block, fast_precision, mlp, with_flags
 from ffbench.models.network import Network, mean_where_known
 from ffbench.models.physics_loss import Physics
+
+WIDE = 96
+"""From this width on, matrix products take most of the time, and predictions use bfloat16 too."""
+CACHED_VALUES = 3 * 2**18
+WORTH_COMPILING = 10_000
+"""Steps. A shorter run would not win back the time that compiling takes."""
 
 
 class FieldFormer(Network):
@@ -101,13 +108,25 @@ class FieldFormer(Network):
         # Two nearness features resolve the short distances that matter most and that a linear map barely tells apart.
         squares = torch.stack([offsets[..., :2].square().sum(-1), offsets[..., 2].square()], -1)
         features = torch.cat([offsets, 1 / (1 + 16 * squares), with_flags((values - centre) / scale)], -1)
-        with fast_precision(self, features):
-            pooled = self.pool(self.embed(features), visible)
+        with fast_precision(self, features, predicting_too=self.width >= WIDE):
+            pooled = self._encode_fast(features, visible)
         outputs = self.head(torch.cat([self.norm(pooled.to(features.dtype)), centre[:, 0], scale[:, 0].log() / 2], 1))
 
         read = values.shape[-1]
         outputs = torch.cat([centre[:, 0] + scale[:, 0] * outputs[:, :read], outputs[:, read:]], 1)
         return outputs * visible.any(1, keepdim=True)
+
+    def encode(self, features: Tensor, visible: Tensor) -> Tensor:
+        return self.pool(self.embed(features), visible)
+
+    def _encode_fast(self, features: Tensor, visible: Tensor) -> Tensor:
+        """:meth:`encode`, compiled for a GPU, and in parts that fit the cache when a CPU predicts."""
+        if features.is_cuda and self.training and not self.physics and self.budget.steps >= WORTH_COMPILING:
+            return compiled(FieldFormer.encode)(self, features, visible)
+        if features.is_cuda or self.training:
+            return self.encode(features, visible)
+        count = max(CACHED_VALUES // (features.shape[1] * self.width), 1)
+        return torch.cat([self.encode(*part) for part in zip(features.split(count), visible.split(count), strict=True)])
 
     def loss(self, sample: Sample, targets: Tensor) -> Tensor:
         """The mean square on each context's own scale, so that a few extreme hours do not rule the gradient."""

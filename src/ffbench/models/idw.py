@@ -4,7 +4,7 @@ from torch import Tensor
 
 from ffbench.core.errors import require
 from ffbench.core.records import Observations, Prediction, Queries
-from ffbench.models.control import SeriesControl, frames_at, or_else
+from ffbench.models.control import SeriesControl, or_else, steps_of
 from ffbench.models.linear import interpolate_in_time
 
 
@@ -26,7 +26,20 @@ class InverseDistance(SeriesControl):
         return interpolate_in_time(values)
 
     def interpolate(self, record: Observations, queries: Queries) -> Prediction:
-        estimates = self.blend(record, queries, frames_at(record, queries), self.setting.item())
+        power, steps = self.setting.item(), steps_of(record, queries)
+
+        def at_sensors(values: Tensor) -> Tensor:
+            """Every sensor at every step, in two matrix products."""
+            weights, flat = (
+                self.problem.domain.inverse_distance(record.positions, record.positions, power),
+                values.flatten(1),
+            )
+            return (weights @ flat.nan_to_num()).div_(weights @ (~flat.isnan()).float()).view_as(values)
+
+        if (queries.sensors >= 0).all():
+            estimates = self.once(record, at_sensors)[queries.sensors, steps]
+        else:
+            estimates = self.blend(record, queries, record.values[:, steps].transpose(0, 1), power)
         if estimates.isnan().any():
             estimates = or_else(estimates, super().interpolate(record, queries).mean)
         return Prediction(estimates)

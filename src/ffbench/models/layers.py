@@ -10,6 +10,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ffbench.core.errors import require
+from ffbench.core.hardware import has_bfloat16
+from ffbench.models.dropout import dropout as dropped
 
 HIDDEN_KEY = -3e4
 """The bias that hides a key. It is finite, which keeps a context with no keys free of NaN."""
@@ -26,15 +28,10 @@ def full_precision() -> Iterator[None]:
         _FULL_PRECISION.reset(token)
 
 
-def fast_precision(module: nn.Module, like: Tensor) -> torch.autocast:
-    """bfloat16 products while ``module`` trains on hardware that has them natively. Predictions stay in float32."""
-    native = (
-        torch.cuda.is_bf16_supported(including_emulation=False)
-        if like.is_cuda
-        else torch.cpu._is_avx512_bf16_supported()
-    )
-    enabled = native and module.training and like.dtype == torch.float32 and not _FULL_PRECISION.get()
-    return torch.autocast(like.device.type, torch.bfloat16, enabled)
+def fast_precision(module: nn.Module, like: Tensor, predicting_too: bool = False) -> torch.autocast:
+    """bfloat16 products, on hardware that has them natively, while ``module`` trains."""
+    wanted = (module.training or predicting_too) and like.dtype == torch.float32 and not _FULL_PRECISION.get()
+    return torch.autocast(like.device.type, torch.bfloat16, wanted and has_bfloat16(like.device.type))
 
 
 def mlp(*sizes: int) -> nn.Sequential:
@@ -59,9 +56,9 @@ def attend_with_bias(
 ) -> Tensor:
     """Multi-head attention whose scores (B, heads, Q, K) have ``bias`` added."""
     q, k, v = (part.unflatten(-1, (heads, -1)).transpose(1, 2) for part in (query, key, value))
-    if q.is_cpu and q.dtype == torch.bfloat16:  # here two plain products train several times faster than the kernel
+    if q.is_cpu and (dropout or q.dtype == torch.bfloat16):  # here two plain products are several times faster
         scores = (q * q.shape[-1] ** -0.5) @ k.mT
-        mixed = functional.dropout((scores if bias is None else scores.add_(bias)).softmax(-1), dropout) @ v
+        mixed = dropped((scores if bias is None else scores.add_(bias)).softmax(-1), dropout) @ v
     else:
         mixed = functional.scaled_dot_product_attention(q, k, v, bias, dropout)
     return mixed.transpose(1, 2).flatten(2)
@@ -92,10 +89,11 @@ class Block(nn.Module):
         self.memory_norm = nn.LayerNorm(width) if cross else None
         self.attention = Attention(width, heads, dropout)
         self.feed = nn.Sequential(nn.LayerNorm(width), mlp(width, hidden, width))
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = dropout
 
     def forward(self, tokens: Tensor, keep: Tensor | None = None, memory: Tensor | None = None) -> Tensor:
         queries = self.norm(tokens)
         keys = queries if self.memory_norm is None else self.memory_norm(memory)
-        tokens = tokens + self.dropout(self.attention(queries, keys, keys, keep))
-        return tokens + self.dropout(self.feed(tokens))
+        rate = self.dropout * self.training
+        tokens = tokens + dropped(self.attention(queries, keys, keys, keep), rate)
+        return tokens + dropped(self.feed(tokens), rate)

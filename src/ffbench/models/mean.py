@@ -3,9 +3,10 @@
 from typing import Literal
 
 import torch
+from torch import Tensor
 
 from ffbench.core.records import Observations, Prediction, Queries
-from ffbench.models.control import Control, frames_at, or_else
+from ffbench.models.control import Control, or_else, steps_of
 
 
 class Mean(Control):
@@ -23,6 +24,14 @@ class Mean(Control):
 
     def interpolate(self, record: Observations, queries: Queries) -> Prediction:
         if self.setting:
-            return Prediction(or_else(frames_at(record, queries).nanmean(1), self.mean))
-        constants = self.once(record, lambda values: values.nanmean(1))[queries.sensors]
+            return Prediction(or_else(self.once(record, _over_sensors)[steps_of(record, queries)], self.mean))
+        constants = self.once(record, _over_time)[queries.sensors]
         return Prediction(or_else(constants.masked_fill(queries.sensors[:, None] < 0, torch.nan), self.mean))
+
+
+def _over_sensors(values: Tensor) -> Tensor:
+    return values.nanmean(0)
+
+
+def _over_time(values: Tensor) -> Tensor:
+    return values.nanmean(1)

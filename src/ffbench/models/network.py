@@ -69,7 +69,10 @@ class Network(Model):
 
     def optimiser(self) -> torch.optim.Optimizer:
         rate, decay = self.budget.learning_rate, self.budget.weight_decay
-        return torch.optim.AdamW(self.parameters(), rate, (0.9, 0.99), weight_decay=decay, foreach=True)
+        fused = self.mean.is_cuda and not any(parameter.is_complex() for parameter in self.parameters())
+        return torch.optim.AdamW(
+            self.parameters(), rate, (0.9, 0.99), weight_decay=decay, foreach=not fused, fused=fused
+        )
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         steps, optimiser = self.trainer.max_steps, self.optimiser()

@@ -29,16 +29,14 @@ class Numbers:
     Attributes:
         values: (R,) in float64, NaN where the cell has no number.
         unread: (R,), whether it has text that is neither a number nor known to mean none.
+        is_numeric: Whether numbers outweigh such text, in rows or in variety.
         compass: Whether the numbers are degrees that were written as points of the compass.
     """
 
     values: NDArray
     unread: NDArray
+    is_numeric: bool
     compass: bool = False
-
-    @property
-    def is_numeric(self) -> bool:
-        return bool(self.unread.sum() <= np.isfinite(self.values).sum())
 
 
 class NumberReader:
@@ -73,7 +71,8 @@ class NumberReader:
     def _from_numbers(self, name: str) -> Numbers:
         values = self.cells[name].to_numpy(float, na_value=np.nan)
         is_flag = pd.api.types.is_bool_dtype(self.cells[name])
-        return Numbers(np.where(np.isfinite(values) & (not is_flag), values, np.nan), np.full(len(values), is_flag))
+        values = np.where(np.isfinite(values) & (not is_flag), values, np.nan)
+        return Numbers(values, np.full(len(values), is_flag), not is_flag)
 
     def _from_text(self, name: str) -> Numbers:
         cells = self._texts[name]
@@ -89,7 +88,9 @@ class NumberReader:
             values = np.array(digits.str.replace(",", ".").tolist(), float)
         unread = np.isnan(values) & ~empty
         values[~np.isfinite(values)] = np.nan
-        return Numbers(cells.rows(values), cells.rows(unread), compass)
+        known = np.isfinite(values)
+        is_numeric = unread.sum() < known.sum() or cells.rows(unread).sum() <= cells.rows(known).sum()
+        return Numbers(cells.rows(values), cells.rows(unread), bool(is_numeric), compass)
 
 
 def codes_among(values: NDArray, missing: Sequence[str | float]) -> list[float]:

@@ -1,0 +1,82 @@
+"""A shipped model on a regime, trained step by step so that its speed can be read off."""
+
+import itertools
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from lightning.pytorch import Callback
+from lightning.pytorch.loggers import CSVLogger
+from timing import now
+
+from ffbench.models import Model
+from ffbench.regimes import Regime
+from ffbench.runner.checkpoints import Fold, History
+from ffbench.runner.keeper import Keeper
+from ffbench.runner.parser import QUIET, TRAINER_DEFAULTS, Runner, best_accelerator, make_trainer, split_arguments
+from ffbench.runner.progress import Progress
+from ffbench.runner.training import bound_model
+
+DEVICE = torch.device(best_accelerator())
+
+
+def prepared(*arguments: object, regime: Regime | None = None) -> tuple[Model, Regime]:
+    """What `ffbench fit` would train with these arguments. ``regime`` saves loading the same data again."""
+    runner = Runner("fit", *split_arguments("fit", [str(each) for each in arguments])[1:])
+    if regime:
+        runner.regime = regime
+    else:
+        runner.regime.select()
+    model = bound_model(runner)
+    model.calibrate(runner.regime.training_record, runner.regime.validation_examples())
+    return model.to(DEVICE), runner.regime
+
+
+def training(model: Model, regime: Regime, batches: int = 0) -> Iterator[None]:
+    """Takes a step each time that it is advanced, without Lightning. With ``batches``, so many are drawn beforehand."""
+    record, optimiser = regime.training_record.to(DEVICE), model.optimiser()
+    readings, generator = record.visible.nonzero(), torch.Generator(DEVICE)
+
+    def draw() -> object:
+        drawn = torch.randint(len(readings), (model.sampling.batch_size,), device=DEVICE)
+        return model.sampling.draw(record, regime.problem.domain, readings[drawn], generator)
+
+    for batch in itertools.cycle([draw() for _ in range(batches)]) if batches else iter(draw, None):
+        loss = model.train().training_step(batch)
+        optimiser.zero_grad()
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), model.budget.clip or torch.inf)
+        optimiser.step()
+        yield
+
+
+class Stopwatch(Callback):
+    """The seconds per step of a real run, after the first few. It ends the run when ``seconds`` have passed."""
+
+    WARM_UP = 3
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds, self.per_step = seconds, float("nan")
+
+    def on_train_batch_end(self, trainer: Any, *_: Any) -> None:
+        steps = trainer.global_step - self.WARM_UP
+        if steps == 0:
+            self.start = now()
+        elif steps > 0 and time.perf_counter() - self.start > self.seconds and not trainer.should_stop:
+            self.per_step, trainer.should_stop = (now() - self.start) / steps, True
+
+
+def seconds_per_step(model: Model, regime: Regime, seconds: float, folder: Any = None) -> float:
+    """Under Lightning, with the loader. With a ``folder``, also with all the logging of `ffbench fit`."""
+    watch = Stopwatch(seconds)
+    regime.serve(model.sampling, 10**6, 0)
+    arguments = TRAINER_DEFAULTS | QUIET | {"accelerator": DEVICE.type, "max_steps": 10**6, "callbacks": [watch]}
+    arguments |= {"limit_val_batches": 0, "gradient_clip_val": model.budget.clip}
+    if folder:
+        keeper = Keeper(folder, History("", {}, "", [Fold({}, {})]), model, regime.validation_examples())
+        arguments |= {"logger": CSVLogger(folder), "enable_checkpointing": True, "log_every_n_steps": 1}
+        arguments["callbacks"] += [Progress("overhead"), keeper]
+    make_trainer(arguments).fit(model.train(), datamodule=regime)
+    model.to(DEVICE).eval()
+    return watch.per_step
