@@ -3,7 +3,7 @@ TORCH ?= torch==2.13.0
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: run test lint tables bench install
+.PHONY: run test lint tables paper bench install
 
 run: $(READY)
 	$(BIN)/ffbench fit --config experiments/swe_fieldformer.yaml
@@ -17,7 +17,10 @@ lint: $(READY)
 	$(BIN)/mypy
 
 tables: $(READY)
-	$(BIN)/ffbench tables
+	$(BIN)/ffbench tables runs experiments/results
+
+paper: $(READY)
+	$(BIN)/ffbench sweep experiments/paper.yaml
 
 bench: $(READY)
 	$(BIN)/python benchmarks/bench.py

@@ -15,7 +15,7 @@ from stepping import DEVICE
 
 from ffbench.core.files import write_text
 from ffbench.core.hardware import has_bfloat16
-from ffbench.evaluation.record import environment
+from ffbench.evaluation.environment import environment
 
 PARTS = {
     "paper": paper_speed.paper_preset,

@@ -21,7 +21,7 @@ from ffbench.runner.training import bound_model
 DEVICE = torch.device(best_accelerator())
 
 
-def prepared(*arguments: object, regime: Regime | None = None) -> tuple[Model, Regime]:
+def prepared(*arguments: object, regime: Regime | None = None, calibrated: bool = True) -> tuple[Model, Regime]:
     """What `ffbench fit` would train with these arguments. ``regime`` saves loading the same data again."""
     runner = Runner("fit", *split_arguments("fit", [str(each) for each in arguments])[1:])
     if regime:
@@ -29,7 +29,8 @@ def prepared(*arguments: object, regime: Regime | None = None) -> tuple[Model, R
     else:
         runner.regime.select()
     model = bound_model(runner)
-    model.calibrate(runner.regime.training_record, runner.regime.validation_examples())
+    if calibrated:
+        model.calibrate(runner.regime.training_record, runner.regime.validation_examples())
     return model.to(DEVICE), runner.regime
 
 

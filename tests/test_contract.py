@@ -149,9 +149,11 @@ def test_scaling_comes_from_training_readings_only():
 
 def test_every_shipped_experiment_parses():
     shipped = configs.shipped_experiments()
-    files = [configs.read_experiment(str(path)) for path in shipped.glob("*.yaml")]
+    files = [configs.read_experiment(str(path)) for path in shipped.glob("*_*.yaml")]
     linear = configs.read_section("model", "linear")
     for path in (shipped / "data").glob("*.yaml"):
         files.append(configs.read_experiment(str(write_config("pair", f"data/{path.name}", linear))))
+        if path.stem.startswith("own"):
+            files[-1]["data"]["init_args"]["source"]["init_args"] = {"files": "readings.csv"}
     for file in files:
         assert Runner("fit", [file]).new_model().label in MODELS

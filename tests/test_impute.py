@@ -81,7 +81,7 @@ def test_a_saved_model_fills_later_files_with_other_stations(trained):
 def test_checked_readings_play_no_part_in_the_fit(files, monkeypatch):
     readings, _ = files
     first = impute(readings, model=None, minutes=0.02)
-    _, check = hide(first.stations.present, filler.HIDDEN_SHARE)
+    check = np.any(hide(first.stations.present, filler.HIDDEN_SHARE, 1 + filler.CHECKS)[1:], 0)
     poisoned = readings.copy()
     poisoned[VARIABLES] = poisoned[VARIABLES].mask(check.reshape(-1, 2), readings[VARIABLES].median(), axis=1)
     monkeypatch.setattr("ffbench.workflows.methods._Deadline.on_train_batch_end", lambda *_: None)
@@ -98,7 +98,7 @@ def test_hidden_readings_are_shaped_like_the_gaps(seed):
     rng, present = np.random.default_rng(seed), np.ones((12, 4000, 2), bool)
     for sensor, start in zip(rng.integers(12, size=40), rng.integers(3900, size=40), strict=True):
         present[sensor, start : start + 40, 0] = False
-    choose, check = hide(present, 0.05, seed)
+    choose, check = hide(present, 0.05, 2, seed)
     assert not (choose & check).any()
     assert present[choose | check].all()
     assert check.mean() == pytest.approx(0.05, rel=0.25)

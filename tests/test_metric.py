@@ -4,7 +4,8 @@ import torch
 from scipy import stats
 
 from ffbench.core.records import Prediction
-from ffbench.evaluation.metric import BlockErrors, block_table, score_table
+from ffbench.evaluation.bootstrap import block_table, score_table
+from ffbench.evaluation.metric import BlockErrors
 from ffbench.regimes.targets import Truth
 
 

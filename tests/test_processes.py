@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import site
 import socket
@@ -13,7 +14,20 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import xarray as xr
-from helpers import MODELS, command, data, fit, refusal, run, run_process, scores, simulation, tiny_model, write_config
+from helpers import (
+    MODELS,
+    command,
+    data,
+    fit,
+    refusal,
+    run,
+    run_process,
+    score,
+    scores,
+    simulation,
+    tiny_model,
+    write_config,
+)
 
 ROOT = Path(__file__).parents[1]
 WAVES = data("FullField", simulation("ShallowWater"), field_points=500)
@@ -66,7 +80,7 @@ def test_every_model_runs_on_two_nodes():
     script = (
         "import sys; from ffbench.cli import main\n"
         "for name in sys.argv[1:]:\n"
-        "    assert main(['fit', '-c', f'{name}.yaml', '--out', name, '--trainer.num_nodes=2', '--trainer.strategy=ddp']) == 0"
+        "    assert main(['fit', '-c', f'{name}.yaml', '--out', name, '--trainer.num_nodes=2']) == 0"
     )
     cluster = os.environ | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port, "WORLD_SIZE": "2", "LOCAL_RANK": "0"}
     nodes = [
@@ -114,6 +128,33 @@ def test_wandb_offline_records_the_run():
     assert "wandb" not in Path("run/config.yaml").read_text()
 
 
+def test_a_finished_run_is_uploaded_once_and_has_its_leaderboards(capsys, monkeypatch):
+    folder = fit("run", WAVES, tiny_model("fieldformer"))
+    for _ in range(2):
+        run_process("wandb", "upload", "run", "--offline")
+    (file,) = Path("run/wandb").glob("offline-run-*/*.wandb")
+    records = list(offline_records(file))
+    logged = {item.key or item.nested_key[0] for record in records for item in record.history.item}
+    summary = {item.key or item.nested_key[0]: item.value_json for record in records for item in record.summary.update}
+    assert {"train_loss", "val_rmse", "trainer/global_step", "scores", "series", "field"} <= logged
+    assert float(summary["leaderboard/swe/sensor_space/rmse"]) == score(folder)
+
+    sent = []
+    monkeypatch.setenv("WANDB_BASE_URL", "http://127.0.0.1:9")
+    monkeypatch.setattr("ffbench.runner.tracking.require_account", lambda mode: None)
+    monkeypatch.setattr("wandb_workspaces.workspaces.Workspace.url", "the address")
+    monkeypatch.setattr(
+        "wandb_workspaces.workspaces.Workspace.save", lambda view: sent.append(view._to_model()) or view
+    )
+    run("wandb", "workspace", "run", "--dry-run")
+    assert not sent
+    assert "swe: full_field: RMSE" in capsys.readouterr().out
+    run("wandb", "workspace", "run", "--entity", "team")
+    request = sent[0].model_dump_json(by_alias=True)
+    assert (sent[0].entity, sent[0].project) == ("team", "ffbench")
+    assert set(re.findall(r"leaderboard/[\w/]+", request)) == {key for key in summary if key.startswith("leaderboard")}
+
+
 def test_wandb_online_without_a_key_is_refused_before_training(capsys, monkeypatch, tmp_path):
     monkeypatch.delenv("WANDB_API_KEY", raising=False)
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
@@ -128,7 +169,7 @@ def test_wandb_online_without_a_key_is_refused_before_training(capsys, monkeypat
 def test_an_install_outside_the_checkout_has_the_experiments(kind, tmp_path):
     copy, target = tmp_path / "copy", tmp_path / "site"
     for name in ("src", "experiments"):
-        shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__", "*.egg-info"))
+        shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__", "*.egg-info", "results"))
     for name in ("setup.cfg", "pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, copy)
     if kind == "git":
@@ -141,14 +182,15 @@ def test_an_install_outside_the_checkout_has_the_experiments(kind, tmp_path):
         (source,) = (copy / "dist").glob("*.whl")
     pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-index", "--no-build-isolation"]
     subprocess.run([*pip, "--target", target, source], check=True)
+    copied = shutil.move(copy / "experiments", tmp_path / "copied")
     shutil.rmtree(copy)
 
     def files(folder, ending):
         return {path.relative_to(folder) for path in folder.rglob(f"*.{ending}")}
 
-    for ending in ("py", "html"):
+    for ending in ("py", "html", "csv"):
         assert files(target / "ffbench", ending) == files(ROOT / "src/ffbench", ending)
-    assert files(target / "ffbench/experiments", "yaml") == files(ROOT / "experiments", "yaml")
+    assert files(target / "ffbench/experiments", "yaml") == files(copied, "yaml")
     # -S keeps the editable install out of the way.
     environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(target), *site.getsitepackages()])}
     small = ["--data.source.frames=60", "--data.source.duration=0.3", "--data.source.grid=8", "--trainer.max_steps=1"]

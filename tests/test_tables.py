@@ -29,7 +29,7 @@ def test_other_data_get_their_own_table_and_other_settings_their_own_row():
     assert {"smoother (narrow)", "smoother (wide)"} < set(pd.read_csv("tables/heat_sensor_space.csv")["model"])
     fit("other", data(source=simulation(seed=1)), tiny_model("smoother"))
     run("tables", ".")
-    assert len(list(Path("tables").glob("*.csv"))) == 2
+    assert len(list(Path("tables").glob("heat_*.csv"))) == 2
     assert not Path("tables/heat_sensor_space.csv").exists()
 
 
@@ -45,7 +45,7 @@ def test_names_stay_text():
     folder = fit("run", data(source=stations(name="../odd & name", first_channel=name)), tiny_model("mean"))
     assert name in set(Run.read(folder).scores["variable"])
     run("tables", "run")
-    tex, markdown, csv = (next(Path("tables").glob(f"*.{ending}")).read_text() for ending in ("tex", "md", "csv"))
+    tex, markdown, csv = (next(Path("tables").glob(f"*odd*.{ending}")).read_text() for ending in ("tex", "md", "csv"))
     assert r"=SUM(1)\textbar{}\textless{}b\textgreater{}\$x\_1\$\%\textbackslash{}input\{a\}" in tex
     assert r"=SUM(1)\|\<b\>\$x_1\$%\\input{a}" in markdown
     for text in (csv, (folder / "scores.csv").read_text()):

@@ -81,6 +81,27 @@ def _parser() -> argparse.ArgumentParser:
 
     for name, summary in JOBS.items():
         commands.add_parser(name, help=summary)
+    sweep = commands.add_parser("sweep", help="run a matrix of experiments, skipping those that are finished")
+    sweep.add_argument("file", help="a sweep file, such as experiments/paper.yaml")
+    sweep.add_argument("--budget", help="one of the file's budgets (default: its first)")
+    sweep.add_argument("--out", type=Path, help="where the run folders go (default: runs/FILE/BUDGET)")
+    sweep.add_argument("--only", nargs="+", default=[], metavar="PATTERN", help="run names, such as 'swe_*'")
+    sweep.add_argument("--list", action="store_true", dest="listing", help="show each run and its state, and run none")
+    sweep.add_argument("--jobs", type=int, help="runs at a time (default: one per GPU, or one on the CPU)")
+    sweep.add_argument("--slurm", nargs="*", metavar="KEY=VALUE", help="submit to Slurm, with submitit's settings")
+    sweep.add_argument("--keep", type=Path, metavar="DIR", help="copy finished runs' small files here, and skip those")
+    sweep.add_argument("--wandb", choices=["online", "offline"], help="also log to Weights & Biases")
+
+    board = commands.add_parser("wandb", help="upload finished runs, or build the comparison workspace")
+    actions = board.add_subparsers(dest="action", required=True, metavar="ACTION")
+    upload = actions.add_parser("upload", help="send finished runs' settings, curves, scores and pictures")
+    upload.add_argument("--offline", action="store_true", help="write them under RUN/wandb for `wandb sync` instead")
+    workspace = actions.add_parser("workspace", help="save a view with a leaderboard per dataset and regime")
+    workspace.add_argument("--entity", help="the team or user (default: WANDB_ENTITY, or the account's own)")
+    workspace.add_argument("--dry-run", action="store_true", help="print the view's panels, and send nothing")
+    for each in (upload, workspace):
+        each.add_argument("folders", nargs="*", type=Path, default=[Path("runs")], help="searched for runs")
+
     download = commands.add_parser("download", help="fetch real datasets into $FFBENCH_DATA or the user's cache")
     download.add_argument("datasets", nargs="+", metavar="DATASET", help="delhi, aqi36 or beijing")
     download.add_argument("--host", help="a mirror of raw.githubusercontent.com")
@@ -107,6 +128,14 @@ def _dispatch(arguments: list[str]) -> None:
             ffbench.impute(**options)
         case "map":
             ffbench.map_field(**options)
+        case "sweep":
+            from ffbench.workflows.sweep import sweep
+
+            sweep(**options)
+        case "wandb":
+            from ffbench.workflows import dashboard
+
+            {"upload": dashboard.upload, "workspace": dashboard.workspace}[options.pop("action")](**options)
         case "download":
             from ffbench.sources.downloads import download
 

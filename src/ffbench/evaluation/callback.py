@@ -7,7 +7,8 @@ from lightning.pytorch import Callback, LightningModule, Trainer
 
 from ffbench.core.errors import require
 from ffbench.core.records import MEDIAN, Prediction, Question
-from ffbench.evaluation.metric import SUMS, BlockErrors
+from ffbench.evaluation.bootstrap import SUMS
+from ffbench.evaluation.metric import BlockErrors
 from ffbench.evaluation.results import Outcome
 from ffbench.regimes.base import Regime, Split
 from ffbench.regimes.targets import Readings

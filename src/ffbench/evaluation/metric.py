@@ -1,27 +1,12 @@
-"""Error sums per bootstrap block, and the scores that follow from them."""
+"""Error sums per bootstrap block."""
 
-import numpy as np
-import pandas as pd
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 from torchmetrics import Metric
 
 from ffbench.core.records import MEDIAN, Prediction, quantile_loss
+from ffbench.evaluation.bootstrap import SUMS
 from ffbench.regimes.targets import Truth
-
-RESAMPLES = 1000
-METRICS = {
-    "rmse": "squared_error",
-    "mae": "absolute_error",
-    "rmse_clean": "squared_clean_error",
-    "noise_floor": "squared_noise",
-    "crps": "quantile_loss",
-    "coverage": "covered",
-    "width": "interval_width",
-}
-"""Each metric is the mean of a summed quantity, or the root of that mean where the quantity is a square."""
-SUMS = ["n", *METRICS.values()]
 
 
 class BlockErrors(Metric):
@@ -52,33 +37,3 @@ class BlockErrors(Metric):
 
     def compute(self) -> Tensor:
         return self.sums.clone()
-
-
-def block_table(sums: NDArray, variables: list[str]) -> pd.DataFrame:
-    """One row per variable and block that holds targets, with the sums that apply."""
-    index = pd.MultiIndex.from_product([variables, range(len(sums))], names=["variable", "block"])
-    table = pd.DataFrame(sums.transpose(1, 0, 2).reshape(-1, len(SUMS)), index, SUMS)
-    return table[table["n"] > 0].dropna(axis=1).astype({"n": int}).reset_index()
-
-
-def score_table(blocks: pd.DataFrame) -> pd.DataFrame:
-    """Every metric per variable and pooled, with the standard deviation and 95% interval of its block bootstrap.
-
-    The resamples depend on the number of blocks alone, so they are the same for every model.
-    """
-    blocks = blocks.dropna(axis=1)
-    sums = [name for name in SUMS if name in blocks]
-    pooled = blocks.groupby("block")[sums].sum()
-    draws = np.random.default_rng(0).multinomial(len(pooled), np.full(len(pooled), 1 / len(pooled)), RESAMPLES)
-    weights = np.vstack([np.ones(len(pooled)), draws])  # row 0 is the score itself
-    parts = {name: part.set_index("block")[sums] for name, part in blocks.groupby("variable", sort=False)}
-    rows = []
-    for variable, part in {**parts, "all": pooled}.items():
-        totals = pd.DataFrame(weights @ part.reindex(pooled.index, fill_value=0).to_numpy(float), columns=sums)
-        totals = totals[totals["n"] > 0]
-        for metric, name in METRICS.items():
-            if name in sums:
-                values = (totals[name] / totals["n"]).to_numpy() ** (0.5 if name.startswith("squared") else 1)
-                low, high = np.percentile(values[1:], [2.5, 97.5])
-                rows.append((variable, metric, values[0], values[1:].std(ddof=1), low, high, part["n"].sum()))
-    return pd.DataFrame(rows, columns=["variable", "metric", "mean", "std", "low", "high", "n"])

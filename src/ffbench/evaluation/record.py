@@ -1,24 +1,20 @@
 """The files of a run folder."""
 
 import json
-import os
-import platform
-import subprocess
 from dataclasses import dataclass
-from importlib.metadata import version
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import torch
 import xarray as xr
 
-import ffbench
 from ffbench.core.errors import FFBenchError, require
 from ffbench.core.files import atomic, write_text
 
 FORMAT = 1
 """The version of run folders and checkpoints. Raise it only together with a tested migration."""
+SWEEP_FILE = "sweep.json"
 
 
 def require_format(found: object, path: Path) -> None:
@@ -47,34 +43,6 @@ def write_arrays(path: Path, arrays: xr.Dataset) -> None:
 def write_facts(folder: Path, facts: dict[str, Any]) -> None:
     """Write run.json. It comes last, so a folder that has it is complete."""
     write_text(folder / "run.json", json.dumps({"format": FORMAT, **facts}, indent=2, ensure_ascii=False) + "\n")
-
-
-def environment(device: torch.device, processes: int) -> dict[str, Any]:
-    """The software and hardware of this run."""
-    libraries = {name: version(name) for name in ("torch", "lightning", "torchmetrics", "numpy", "xarray")}
-    return {
-        "versions": {"ffbench": ffbench.__version__, "python": platform.python_version(), **libraries},
-        "git_commit": _commit(),
-        "hardware": {
-            "device": torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
-            "machine": f"{platform.system()} {platform.machine()} {torch.backends.cpu.get_cpu_capability()}",
-            "cores": os.cpu_count(),
-            "threads": torch.get_num_threads(),
-            "processes": processes,
-        },
-    }
-
-
-def _commit() -> str | None:
-    """The commit of ffbench's own checkout, if it runs from one."""
-    checkout = Path(ffbench.__file__).parents[2]
-    if not (checkout / ".git").exists():
-        return None
-    command = ["git", "-C", str(checkout), "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
-    try:
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
-    except (OSError, subprocess.CalledProcessError):
-        return None
 
 
 @dataclass(eq=False)
@@ -106,6 +74,16 @@ class Run:
         path = self.folder / f"{name}.nc"
         return xr.load_dataset(path) if path.exists() else None
 
-    def curve(self) -> pd.DataFrame | None:
-        path = self.folder / "curve.csv"
+    def table(self, name: str) -> pd.DataFrame | None:
+        """``curve``, ``blocks`` or ``control_blocks``, if the folder has it."""
+        path = self.folder / f"{name}.csv"
         return read_table(path) if path.exists() else None
+
+    def curve(self) -> pd.DataFrame | None:
+        return self.table("curve")
+
+    @cached_property
+    def sweep(self) -> dict[str, Any]:
+        """For a run of a sweep, its ``budget`` and the settings that were ``varied``; otherwise empty."""
+        path = self.folder / SWEEP_FILE
+        return json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}

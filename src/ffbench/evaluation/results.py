@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from ffbench.evaluation.metric import block_table, score_table
+from ffbench.evaluation.bootstrap import block_table, score_table
 from ffbench.regimes.targets import Readings, Snapshots, Targets
 from ffbench.sources.base import READING
 

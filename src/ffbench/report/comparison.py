@@ -5,8 +5,12 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from ffbench.core.errors import require
+from ffbench.evaluation.bootstrap import is_worse, resampled
 from ffbench.evaluation.record import Run
 
 SHOWN = {"rmse": "RMSE", "mae": "MAE", "crps": "CRPS", "coverage": "90% coverage"}
@@ -14,6 +18,8 @@ ONE_FRAME = " †"
 MEDIAN = " ‡"
 NOTES = {ONE_FRAME: "Reads one time step only.", MEDIAN: "MAE is that of the predicted median."}
 FLOOR = "noise floor"
+STILL_IMPROVING = 0.01
+"""A run was still improving if its last round beat all earlier ones on validation by this share."""
 
 
 @dataclass(eq=False)
@@ -21,19 +27,27 @@ class Comparison:
     """Models scored on the very same targets.
 
     Attributes:
-        rows: ``model``, ``variable``, ``metric``, ``mean``, ``std``, ``seeds`` and ``seconds``.
+        targets: Words that say which targets those are.
+        rows: ``model`` as tables call it, its plain ``name``, ``variable``, ``metric``, ``mean``, ``std``, ``seeds``,
+            ``seconds``, whether it was still ``improving``, and whether it is ``best`` or cannot be told from that.
+        runs: Those of each ``model``.
     """
 
     name: str
-    caption: str
+    dataset: str
+    regime: str
+    targets: str
     rows: pd.DataFrame
+    runs: dict[str, list[Run]]
 
 
 def find_runs(folders: list[Path]) -> list[Run]:
     """The finished runs under ``folders`` that were scored on the test split, those of ``fit`` first."""
-    found = sorted({path.parent.resolve() for folder in folders for path in folder.rglob("run.json")})
+    found = dict.fromkeys(path.parent.resolve() for folder in folders for path in sorted(folder.rglob("run.json")))
     runs = [Run.read(folder) for folder in found if (folder / "scores.csv").exists()]
-    return sorted((run for run in runs if run.facts["split"] == "test"), key=lambda run: run.facts["command"] != "fit")
+    tested = [run for run in runs if run.facts["split"] == "test"]
+    require(tested, f"No finished test runs under {', '.join(map(str, folders))}; run `ffbench fit` first.")
+    return sorted(tested, key=lambda run: run.facts["command"] != "fit")
 
 
 def compare(runs: list[Run]) -> list[Comparison]:
@@ -47,43 +61,72 @@ def compare(runs: list[Run]) -> list[Comparison]:
     comparisons = []
     for (dataset, regime, data, split, count), members in sorted(groups.items()):
         suffix = f"_{data[:6]}_{split[:6]}_{count}" if rivals[dataset, regime] > 1 else ""
-        rows = _rows(members, regime)
-        caption = (
-            f"{dataset}, {regime}: mean ± bootstrap std over {count:,} test values, averaged over seeds "
-            f"(data {data[:6]}, split {split[:6]}). Source: {members[0].facts['data']['source'].rstrip('.')}."
-        )
+        source = members[0].facts["data"]["source"].rstrip(".")
+        targets = f"{dataset}: {count:,} test values (data {data[:6]}, split {split[:6]}). Source: {source}."
         if horizon := members[0].facts["horizon"]:
-            caption += f" The horizon is {horizon} steps, and every control is persistence."
-        caption += "".join(f"{mark} {note}" for mark, note in NOTES.items() if rows["model"].str.contains(mark).any())
-        comparisons.append(Comparison(f"{dataset}_{regime}{suffix}", caption, rows))
+            targets += f" The horizon is {horizon} steps, and every control is persistence."
+        variants = _variants(members)
+        rows = _rows(variants, regime)
+        comparisons.append(Comparison(f"{dataset}_{regime}{suffix}", dataset, regime, targets, rows, variants))
     return comparisons
 
 
-def _rows(runs: list[Run], regime: str) -> pd.DataFrame:
+def _variants(runs: list[Run]) -> dict[str, list[Run]]:
+    """The seeds of each model and its settings, by their label."""
     variants: dict[tuple[str, str], dict[int, Run]] = defaultdict(dict)
     for run in runs:  # the same settings and seed count once, however often they were run or scored
         facts = run.facts
         settings = json.dumps([facts["model_settings"], facts["trainer_settings"], facts["data"] | {"source": None}])
         variants[facts["model"], settings].setdefault(facts["seed"], run)
     namesakes = Counter(model for model, _ in variants)
-
-    parts: list[pd.DataFrame] = []
+    labelled: dict[str, list[Run]] = {}
     for (model, _), seeds in variants.items():
         first = next(iter(seeds.values()))
-        label = f"{model} ({first.folder.name})" if namesakes[model] > 1 else model
-        if any(label == part["model"].iloc[0].rstrip("".join(NOTES)) for part in parts):
-            label = f"{model} ({first.folder.parent.name}/{first.folder.name})"
-        scores = pd.concat([run.scores.assign(seconds=run.facts["fit_seconds"]) for run in seeds.values()])
         mark = ONE_FRAME * (not first.facts["sees_adjacent_times"]) + MEDIAN * first.facts["mae_from_median"]
-        parts.append(scores.assign(model=label + mark, seeds=len(seeds)))
+        tellers = [first.folder.name, f"{first.folder.parent.name}/{first.folder.name}", first.facts["identity"][:6]]
+        tellers = [f"{first.sweep['budget']} budget", *tellers] if first.sweep else tellers
+        labels = [f"{model} ({teller}){mark}" for teller in tellers] if namesakes[model] > 1 else [model + mark]
+        labelled[next(label for label in labels if label not in labelled)] = list(seeds.values())
+    return labelled
+
+
+def _rows(variants: dict[str, list[Run]], regime: str) -> pd.DataFrame:
+    parts, samples = [], {}
+    for label, seeds in variants.items():
+        scores = pd.concat([run.scores.assign(seconds=run.facts["fit_seconds"]) for run in seeds])
+        improving = any(map(_was_improving, seeds))
+        parts.append(scores.assign(name=scores["model"], model=label, seeds=len(seeds), improving=improving))
+        samples[label] = _samples([run.table("blocks") for run in seeds], regime)
+    runs = [run for seeds in variants.values() for run in seeds]
     controls = runs[0].controls
-    parts.append(controls.assign(model=controls["model"] + " (control)"))
+    parts.append(controls.assign(name=controls["model"], model=controls["model"] + " (control)", improving=False))
+    blocks = next((table for run in runs if (table := run.table("control_blocks")) is not None), None)
+    for name, own in () if blocks is None else blocks.groupby("model"):
+        samples[f"{name} (control)"] = _samples([own], regime)
     floor = runs[0].scores.query("metric == 'noise_floor'")
-    parts.append(floor.assign(model=FLOOR, metric="rmse"))
+    parts.append(floor.assign(model=FLOOR, name=FLOOR, metric="rmse", improving=False))
 
     rows = pd.concat(parts)
-    rows = rows[(rows["regime"] == regime) & rows["metric"].isin(SHOWN)]
-    if rows["variable"].nunique() == 2:  # a single channel is its own pool
-        rows = rows[rows["variable"] != "all"]
-    keys = ["model", "variable", "metric"]
-    return rows.groupby(keys, sort=False)[["mean", "std", "seeds", "seconds"]].mean().reset_index()
+    rows = rows[(rows["regime"] == regime) & rows["metric"].isin([*SHOWN, "width"])]
+    keys = ["model", "name", "variable", "metric", "improving"]
+    rows = rows.groupby(keys, sort=False)[["mean", "std", "seeds", "seconds"]].mean().reset_index().assign(best=False)
+    ranked = rows[(rows["model"] != FLOOR) & ~rows["metric"].isin(["coverage", "width"])]
+    for key, column in ranked.groupby(["variable", "metric"]):
+        winner = samples.get(column["model"][column["mean"].idxmin()], {}).get(key)
+        for index, row in column.iterrows():
+            own = samples.get(row["model"], {}).get(key)
+            tied = own is not None and winner is not None and not is_worse(own, winner)
+            rows.loc[index, "best"] = tied or row["mean"] == column["mean"].min()
+    return rows
+
+
+def _samples(tables: list[pd.DataFrame | None], regime: str) -> dict[tuple[str, str], NDArray]:
+    """Each resampled score, averaged over seeds."""
+    seeds = [resampled(table[table["regime"] == regime]) for table in tables if table is not None]
+    return {key: np.mean([each[key] for each in seeds], 0) for key in seeds[0]} if len(seeds) == len(tables) else {}
+
+
+def _was_improving(run: Run) -> bool:
+    curve = run.curve()
+    folds = () if curve is None else (fold["val_rmse"].to_numpy() for _, fold in curve.groupby("fold"))
+    return any(len(errors) > 1 and errors[-1] < (1 - STILL_IMPROVING) * errors[:-1].min() for errors in folds)

@@ -12,6 +12,7 @@ from ffbench.core.errors import require
 from ffbench.core.problem import Problem
 from ffbench.evaluation import record
 from ffbench.evaluation.callback import Evaluation
+from ffbench.evaluation.environment import environment
 from ffbench.evaluation.results import Outcome, Results
 from ffbench.models import InverseDistance, Linear, Mean, Model, Smoother
 from ffbench.regimes.base import fingerprint
@@ -77,8 +78,9 @@ class Scoring:
         if (field := results.field()) is not None:
             record.write_arrays(folder / "field.nc", field)
         if self.split != "predict":
-            controls = pd.concat([Results(name, outcomes).scores for name, outcomes in self.controls.items()])
-            record.write_table(folder / "controls.csv", controls)
+            controls = [Results(name, outcomes) for name, outcomes in self.controls.items()]
+            record.write_table(folder / "controls.csv", pd.concat([each.scores for each in controls]))
+            record.write_table(folder / "control_blocks.csv", pd.concat([each.blocks for each in controls]), digits=12)
             record.write_table(folder / "blocks.csv", results.blocks, digits=12)
             record.write_table(folder / "scores.csv", results.scores)
         rows = [[*row, index] for index, fold in enumerate(self.history.folds) for row in fold.curve]
@@ -111,5 +113,5 @@ class Scoring:
             "learned": self.model.gauges(),
             "fit_seconds": round(sum(fold.seconds for fold in folds), 3),
             "predict_seconds": round(self.seconds, 3),
-            **record.environment(self.trainer.strategy.root_device, self.trainer.world_size),
+            **environment(self.trainer.strategy.root_device, self.trainer.world_size),
         }

@@ -1,4 +1,4 @@
-"""Weights & Biases. Nothing here runs, and wandb is not imported, unless the user passes ``--wandb``."""
+"""Weights & Biases. Nothing here runs, and wandb is not imported, unless the user asks."""
 
 import os
 from collections.abc import Iterator
@@ -18,13 +18,13 @@ def require_account(mode: str | None) -> None:
         return
     import wandb
 
-    cure = "Run `wandb login` or set WANDB_API_KEY, or use --wandb offline."
+    cure = "Run `wandb login` or set WANDB_API_KEY, or work offline."
     try:
         known = wandb.login(prompt=False)
     except wandb.Error as error:
         raise FFBenchError(f"W&B refused the login ({error}). {cure}") from error
     if not known:
-        raise FFBenchError(f"--wandb online needs an API key. {cure}")
+        raise FFBenchError(f"W&B needs an API key. {cure}")
 
 
 @contextmanager
@@ -39,7 +39,7 @@ def wandb_logger(
     logger = WandbLogger(
         name=folder.name,
         save_dir=folder,
-        project=os.environ.get("WANDB_PROJECT", "ffbench"),
+        project=project(),
         offline=mode == "offline",
         mode=mode,
         group=f"{names['dataset']}/{names['regime']}",
@@ -48,6 +48,20 @@ def wandb_logger(
     )
     with logger.experiment:
         yield logger
+    (folder / "wandb" / f"logged-{mode}").touch()
+
+
+def was_logged(folder: Path, mode: str) -> bool:
+    return (folder / "wandb" / f"logged-{mode}").exists()
+
+
+def leaderboard_key(dataset: str, regime: str, metric: str) -> str:
+    """A summary value that only comparable runs have, so that a chart of it shows them alone."""
+    return f"leaderboard/{dataset}/{regime}/{metric}"
+
+
+def project() -> str:
+    return os.environ.get("WANDB_PROJECT", "ffbench")
 
 
 def log_results(logger: WandbLogger, run: Run) -> None:
@@ -58,6 +72,8 @@ def log_results(logger: WandbLogger, run: Run) -> None:
 
     logger.log_table("scores", dataframe=pd.concat([run.scores, run.controls]))
     scores = {f"{row.regime}/{row.variable}/{row.metric}": row.mean for row in run.scores.itertuples()}
+    pooled = run.scores.query("variable == 'all' and metric in ('rmse', 'mae')").itertuples()
+    scores |= {leaderboard_key(row.dataset, row.regime, row.metric): row.mean for row in pooled}
     logger.experiment.summary.update(scores | {key: run.facts[key] for key in ("fit_seconds", "parameters")})
     for name, figure in run_figures(run).items():
         logger.log_image(name, [figure])

@@ -19,14 +19,16 @@ from ffbench.sources.files.axis import Step
 from ffbench.sources.files.names import identity, listing
 from ffbench.sources.files.stations import Stations
 from ffbench.sources.files.variables import Variable, channel_slices
-from ffbench.workflows.hiding import CLASSES, gap_classes, hide
+from ffbench.workflows.hiding import CLASSES, class_counts, gap_classes, hide
 from ffbench.workflows.likeness import placed_by_likeness
 from ffbench.workflows.methods import KINDS, SPATIAL, Answer, Method, queries_at
 from ffbench.workflows.trial import COLUMNS, Hidden, stretch
 
-HIDDEN_SHARE = 0.075
-"""Of the readings, for the choice and again for the check."""
-MOST_HIDDEN = 100_000
+HIDDEN_SHARE = 0.05
+"""Of the readings, for the choice and again for each check."""
+CHECKS = 2
+"""Each hides its own readings alone, so that the record is hardly thinner than when it is filled."""
+MOST_HIDDEN = 60_000
 """Per variable, likewise."""
 LEAST_TO_TRAIN = 200
 """With fewer steps that have a reading, over all stations, the hybrid is not tried."""
@@ -58,8 +60,8 @@ class Filler:
     @classmethod
     def fit(cls, stations: Stations, model: str | None, minutes: float, quiet: bool) -> "Filler":
         variables, present, parts = stations.variables, stations.present, channel_slices(stations.variables)
-        choose, check = hide(present, min(HIDDEN_SHARE, MOST_HIDDEN * len(variables) / present.sum()))
-        training = _without(stations, choose | check)
+        choose, *checks = hide(present, min(HIDDEN_SHARE, MOST_HIDDEN * len(variables) / present.sum()), 1 + CHECKS)
+        training = _without(stations, np.logical_or.reduce([choose, *checks]))
         positions = placed_by_likeness(stations.positions(), stations.located, training).astype(np.float32)
         axis = stations.axis
         domain = Domain.around(positions, axis.count, axis.step.microseconds / 3.6e9, axis.step.per_day)
@@ -81,10 +83,11 @@ class Filler:
             rivals[-1] |= shared
 
         choosing = _try(stations, rivals, positions, training, choose)
-        checking = _try(stations, rivals, positions, _without(stations, check), check)
+        passes = [_try(stations, rivals, positions, _without(stations, check), check) for check in checks]
+        checking = [Hidden.joined(parts) for parts in zip(*passes, strict=True)]
         methods, factors, errors = [], [], []
         for index, classes in enumerate(gap_classes(present).transpose(2, 0, 1)):
-            real = np.bincount(classes.ravel() + 1, minlength=CLASSES + 2)[1 : CLASSES + 1]
+            real = class_counts(classes)
             used = model or choosing[index].best(real)
             methods.append(rivals[index][used])
             spread = _spread(variables[index], rivals[index]["linear"], training[..., parts[index]])

@@ -25,23 +25,28 @@ def gap_classes(present: NDArray) -> NDArray:
     return classes.transpose(1, 2, 0)
 
 
+def class_counts(classes: NDArray) -> NDArray:
+    """(CLASSES,), the missing cells in each."""
+    return np.array([np.count_nonzero(classes == kind) for kind in range(CLASSES)])
+
+
 def class_names() -> list[str]:
     longest = [f"-{each - 1}" for each in SHORTEST[2:]]
     return ["1 step", *(f"{least}{most} steps" for least, most in zip(SHORTEST[1:], [*longest, "+"], strict=True))]
 
 
-def hide(present: NDArray, share: float, seed: int = 0) -> tuple[NDArray, NDArray]:
-    """Two disjoint masks, each of about ``share`` of the readings: one to choose on, and one to check the choice.
+def hide(present: NDArray, share: float, count: int, seed: int = 0) -> list[NDArray]:
+    """``count`` disjoint masks, each of about ``share`` of the readings.
 
     The record's own gaps of each class are copied to other times, all stations and variables together, so a copy
     keeps outages of several stations and of single variables. Plain outages make up for a class that is too rare.
     """
     rng, classes, steps = np.random.default_rng(seed), gap_classes(present), present.shape[1]
-    counts = np.bincount(classes.ravel() + 1, minlength=CLASSES + 2)[1 : CLASSES + 1]
+    counts = class_counts(classes)
     fits = np.array(TYPICAL) <= max(steps // 8, 1)
     weights = fits * (counts / max(counts[fits].sum(), 1) + LEAST_SHARE)
     quotas = share * present.sum() * weights / weights.sum()
-    masks, taken = (np.zeros_like(present), np.zeros_like(present)), np.zeros_like(present)
+    masks, taken = [np.zeros_like(present) for _ in range(count)], np.zeros_like(present)
     for kind in np.flatnonzero(fits)[::-1]:
         own = _Runs.of(classes == kind)
         for mask in masks:
@@ -56,7 +61,7 @@ def hide(present: NDArray, share: float, seed: int = 0) -> tuple[NDArray, NDArra
                 mask.flat[cells] = taken.flat[cells] = True
                 hidden += len(cells)
     lone = (present & ~taken).sum(1, keepdims=True) < present.sum(1, keepdims=True) / 2  # short series keep theirs
-    return masks[0] & ~lone, masks[1] & ~lone
+    return [mask & ~lone for mask in masks]
 
 
 @dataclass(eq=False)

@@ -39,9 +39,6 @@ class Answer:
     below: NDArray
     above: NDArray
 
-    def __getitem__(self, index: NDArray) -> "Answer":
-        return Answer(self.estimate[index], self.below[index], self.above[index])
-
     @classmethod
     def of(cls, variable: Variable, mean: NDArray, below: NDArray, above: NDArray) -> "Answer":
         """From those of the variable's channels (N, channels)."""

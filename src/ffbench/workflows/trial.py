@@ -1,6 +1,7 @@
 """One variable's contest: which method fills it, how wide its intervals are, and what error to expect."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,13 @@ class Hidden:
     opens: NDArray
     """(N,), whether each is the first of a run."""
     answers: dict[str, Answer]
+
+    @classmethod
+    def joined(cls, parts: Sequence["Hidden"]) -> "Hidden":
+        arrays = (np.concatenate([getattr(part, name) for part in parts]) for name in ("readings", "classes", "opens"))
+        readings, classes, opens = arrays
+        answers = {name: np.hstack([astuple(part.answers[name]) for part in parts]) for name in parts[0].answers}
+        return cls(parts[0].variable, readings, classes, opens, {name: Answer(*each) for name, each in answers.items()})
 
     def weights(self, real: NDArray) -> NDArray:
         """(N,), by which each class counts as much as it does among the ``real`` (CLASSES,) missing cells."""

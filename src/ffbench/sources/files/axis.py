@@ -70,9 +70,6 @@ class Step:
         name, size = next(((name, size) for name, size in units.items() if self.length % size == 0), ("s", SECOND))
         return f"{self.length / size:g} {name}{'s' * (self.length > size and len(name) > 2 and name != 'min')}"
 
-    def times(self, count: int) -> "Step":
-        return Step(self.length * count, self.monthly)
-
 
 @dataclass(frozen=True)
 class Axis:

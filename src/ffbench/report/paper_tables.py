@@ -1,0 +1,178 @@
+"""Tables 1-8 of the FieldFormer paper from a sweep's runs, and the same beside the published figures."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from importlib.resources import files
+
+import pandas as pd
+
+from ffbench.evaluation.record import Run
+from ffbench.report.comparison import FLOOR, Comparison, compare
+from ffbench.report.grid import Bold, Grid
+from ffbench.report.score_tables import ABSENT, METHOD, cell, footnotes, seconds
+
+METRICS = {"rmse": "RMSE", "mae": "MAE"}
+OURS = ["hybrid", "assimilation"]
+CONTROLS = ["mean", "linear", "smoother", "idw", "kriging", FLOOR]
+WEATHER = ["AT", "RH", "U_x", "V_y"]
+VARIABLES = {"delhi_atmosphere": WEATHER, "beijing_weather": WEATHER, "delhi_pollution": ["PM10", "PM2.5"]}
+TITLES = {
+    1: "Sensor-space imputation on the simulations.",
+    2: "Sensor-space imputation on real networks.",
+    3: "The whole field of the simulations.",
+    4: "Held-out sensors of real networks.",
+    5: "Ablations: sensor-space imputation on the simulations.",
+    6: "Ablations: the whole field of the simulations.",
+    7: "Ablations: sensor-space imputation on real networks.",
+    8: "Ablations: held-out sensors of real networks.",
+}
+OTHER_DATA = " §"
+DIFFERENCES = {
+    "pollution_sim": "pollution_sim has another boundary and wind than the paper's, and is not comparable.",
+    "delhi_pollution": "The paper's Delhi scores are on its authors' file; see the source of ours.",
+    "beijing_weather": "beijing_weather stands in for delhi_atmosphere, and has no published figures.",
+}
+Cell = Callable[[str, str, str, str], str]
+"""From a dataset, a model, a variable and a metric."""
+
+
+@dataclass(eq=False)
+class _Layout:
+    """One of the paper's tables, over at most one comparison per dataset."""
+
+    published: pd.DataFrame
+    found: dict[str, Comparison]
+
+    @property
+    def datasets(self) -> list[str]:
+        own = list(dict.fromkeys(self.published["dataset"]))
+        if "delhi_atmosphere" in own:
+            own.insert(1, "beijing_weather")
+        return [name for name in own if name != "delhi_atmosphere" or name in self.found]
+
+    @property
+    def models(self) -> list[list[str]]:
+        simulated = "swe" in self.datasets
+        return [list(dict.fromkeys(self.published["model"])), OURS[: 1 + simulated], CONTROLS[: 5 + simulated]]
+
+    def rows(self, dataset: str, model: str) -> pd.DataFrame:
+        if dataset not in self.found:
+            return pd.DataFrame(columns=["model", "variable", "metric", "seconds"])
+        rows = self.found[dataset].rows
+        rows = rows[rows["name"] == model]
+        return rows[rows["model"].isin(rows["model"][:1])]
+
+    def label(self, model: str, datasets: list[str]) -> str:
+        return next((label for dataset in datasets for label in self.rows(dataset, model)["model"]), model)
+
+    def ours(self, dataset: str, model: str, variable: str, metric: str) -> str:
+        return cell(self.rows(dataset, model), variable, metric)
+
+    def beside_published(self, dataset: str, model: str, variable: str, metric: str) -> str:
+        own, keys = self.ours(dataset, model, variable, metric), ["dataset", "model", "variable", "metric"]
+        theirs = self.published["mean"][(self.published[keys] == [dataset, model, variable, metric]).all(axis=1)]
+        text = own.partition(" ±")[0] + "".join(f" ({value:g})" for value in theirs)
+        return Bold(text) if isinstance(own, Bold) else text
+
+    def by_dataset(self, show: Cell, mark: Callable[[str], str]) -> tuple[list[str], list[list[list[str]]]]:
+        """Models down, and simulations across."""
+        columns = [(dataset, metric) for dataset in self.datasets for metric in METRICS]
+
+        def line(model: str) -> list[str]:
+            times = [seconds(self.rows(dataset, model)) for dataset in self.datasets]
+            scores = [show(dataset, model, "all", metric) for dataset, metric in columns]
+            return [self.label(model, self.datasets), *scores, ABSENT if set(times) == {ABSENT} else " / ".join(times)]
+
+        header = ["Model", *(f"{mark(dataset)} {METRICS[metric]}" for dataset, metric in columns), "Seconds"]
+        return header, [[line(model) for model in group] for group in self.models]
+
+    def by_pair(self, show: Cell, mark: Callable[[str], str]) -> tuple[list[str], list[list[list[str]]]]:
+        """A group of models for each pair of variables."""
+        groups = []
+        for dataset in self.datasets:
+            for pair in zip(VARIABLES[dataset][::2], VARIABLES[dataset][1::2], strict=True):
+                groups.append([])
+                for index, model in enumerate(model for group in self.models for model in group):
+                    scores = [show(dataset, model, variable, metric) for variable in pair for metric in METRICS]
+                    title = "" if index else f"{mark(dataset)}: {' / '.join(pair)}"
+                    groups[-1].append(
+                        [title, self.label(model, [dataset]), *scores, seconds(self.rows(dataset, model))]
+                    )
+        columns = [f"Variable {number} {metric}" for number in (1, 2) for metric in METRICS.values()]
+        return ["Dataset", "Model", *columns, "Seconds"], groups
+
+    def by_variable(self, show: Cell, mark: Callable[[str], str]) -> tuple[list[str], list[list[list[str]]]]:
+        """Variables down, and models across."""
+        columns = [(model, metric) for model in [*self.models[0], *self.models[1]] for metric in METRICS]
+        groups = []
+        for dataset in self.datasets:
+            groups.append([])
+            for variable in VARIABLES[dataset]:
+                controls = pd.concat([self.rows(dataset, model) for model in CONTROLS])
+                controls = controls[(controls["variable"] == variable) & (controls["metric"] == "rmse")]
+                rival = controls.sort_values("mean")["name"].iloc[0] if len(controls) else ""
+                scores = [show(dataset, model, variable, metric) for model, metric in columns]
+                best = show(dataset, rival, variable, "rmse")
+                groups[-1].append([mark(dataset), variable, *scores, type(best)(f"{best} {rival}".strip())])
+            times = [seconds(self.rows(dataset, model)) if metric == "rmse" else "" for model, metric in columns]
+            groups[-1].append(["", "seconds", *times, ""])
+        return [
+            "Dataset",
+            "Variable",
+            *(f"{model} {METRICS[metric]}" for model, metric in columns),
+            "Best control's RMSE",
+        ], groups
+
+
+def paper_tables(runs: list[Run]) -> Iterator[Grid]:
+    """For each budget. Runs on other data or splits than the rest go to a further table of the same number."""
+    with (files(__package__) / "published.csv").open(encoding="utf-8") as file:
+        published = pd.read_csv(file)
+    budgets = defaultdict(list)
+    for run in (run for run in runs if run.sweep and not run.sweep["varied"]):
+        budgets[run.sweep["budget"]].append(run)
+    for budget, own in budgets.items():
+        if not {run.facts["dataset"] for run in own} & {*published["dataset"], *VARIABLES}:
+            continue
+        for number, figures in published.groupby("table"):
+            models = {*figures["model"], *OURS, *CONTROLS}
+            datasets = _Layout(figures, {}).datasets + ["delhi_atmosphere"] * (
+                "delhi_atmosphere" in set(figures["dataset"])
+            )
+            members = [run for run in own if run.facts["model"] in models and run.facts["dataset"] in datasets]
+            versions = defaultdict(list)
+            for comparison in sorted(compare(members), key=lambda each: -len(each.runs)):
+                if comparison.regime == figures["regime"].iloc[0]:
+                    versions[comparison.dataset].append(comparison)
+            for version in range(max(map(len, versions.values()), default=1)):
+                layout = _Layout(
+                    figures, {name: each[version] for name, each in versions.items() if version < len(each)}
+                )
+                yield from _grids(layout, int(number), budget, f"_other_data_{version}" * bool(version))
+
+
+def _grids(layout: _Layout, number: int, budget: str, suffix: str) -> Iterator[Grid]:
+    name, labels = f"table{number}_{budget}{suffix}", 1 if "swe" in layout.datasets else 2
+    arrange = layout.by_dataset if labels == 1 else layout.by_pair if number < 7 else layout.by_variable
+    title = f"The paper's Table {number}, at the {budget} budget. {TITLES[number]}"
+    targets = " ".join(comparison.targets for comparison in layout.found.values())
+    parts = [each.rows.assign(dataset=each.dataset, regime=each.regime) for each in layout.found.values()]
+    data = (
+        pd.concat(parts).query("metric in @METRICS")
+        if parts
+        else pd.DataFrame(columns=["dataset", "name", "variable", "metric"])
+    )
+
+    header, groups = arrange(layout.ours, str)
+    caption = f"{title} {METHOD} A dash is a missing run.{footnotes(groups)} {targets}"
+    yield Grid(name, caption, header, groups, data, labels)
+
+    header, groups = arrange(layout.beside_published, lambda dataset: dataset + OTHER_DATA * (dataset in DIFFERENCES))
+    caption = f"{title} Published figures are in brackets"
+    caption += "." if budget == "paper" else ", and come from larger models that trained far longer."
+    differences = " ".join(DIFFERENCES[each] for each in layout.datasets if each in DIFFERENCES)
+    caption += f"{footnotes(groups)}{OTHER_DATA} {differences}"
+    theirs = layout.published.drop(columns=["table", "regime"]).rename(columns={"model": "name"})
+    theirs = theirs.rename(columns={"mean": "published_mean", "std": "published_std"})
+    yield Grid(f"{name}_published", f"{caption} {targets}", header, groups, data.merge(theirs, "outer"), labels)
