@@ -30,6 +30,19 @@ def test_the_python_example():
     assert names["answer"].mean.isfinite().all()
 
 
+def test_the_commands_for_users_data_run_as_written(monkeypatch):
+    monkeypatch.setattr("ffbench.workflows.methods.PASSES", 1)
+    Path("examples").symlink_to(ROOT / "examples")
+    manual = (ROOT / "docs/your-data.md").read_text(encoding="utf-8")
+    lines = re.findall(r"^ffbench (.*)", manual, re.MULTILINE)
+    assert set(re.findall(r"^ffbench ((?:impute|map) .*)", (ROOT / "README.md").read_text("utf-8"), re.M)) < set(lines)
+    for line in lines:
+        run(*shlex.split(line))
+    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], {})
+    assert Path("later.csv").read_text() == Path("filled.csv").read_text()
+    assert Path("from_python.html").exists()
+
+
 def test_imports_run_one_way():
     layers = re.findall(r"^\| `([a-z]+)` \|", EXTENDING, re.MULTILINE)
     for depth, layer in enumerate(layers):

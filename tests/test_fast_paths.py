@@ -50,7 +50,9 @@ def test_outputs_and_gradients_match_float64(monkeypatch, bfloat16, tolerance):
     monkeypatch.setattr(fieldformer, "CACHED_VALUES", 5 * 128 * 128)
     model, record = paper_size()
     reference, batch = copy.deepcopy(model).double().train(), drawn(model, record)
-    predicted, trained = model.eval()(batch.sample), model.train()(batch.sample)
+    with torch.no_grad():
+        predicted = model.eval()(batch.sample)
+    trained = model.train()(batch.sample)
     trained.square().mean().backward()
 
     monkeypatch.setattr(layers.Block, "forward", by_pytorch_layers)

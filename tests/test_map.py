@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import xarray as xr
 from helpers import refusal, run
+from matplotlib.image import imread
 
 import ffbench
 from ffbench.sources.sample import sample_network
@@ -31,7 +32,7 @@ def test_the_grid_recovers_a_plane_whatever_its_blocks(monkeypatch):
     truth = field["x"] / 100 + xr.DataArray(np.arange(48), dims="time")
     assert abs(field["level"] - truth)[2:-2].mean() < 0.15
     assert ((field["level_low"] <= field["level"]) & (field["level"] <= field["level_high"])).all()
-    assert result.picture.read_bytes().startswith(b"\x89PNG")
+    assert (np.ptp(imread(result.picture)[..., :3], axis=-1) > 0.1).mean() > 0.2  # much of the picture is in colour
 
     monkeypatch.setattr(map_files, "PLACES_AT_ONCE", 16)
     monkeypatch.setattr(map_files, "VALUES_AT_ONCE", 100)

@@ -112,6 +112,13 @@ def test_other_formats():
         assert_truth(read(name))
 
 
+def test_a_wide_table_takes_any_station_name_and_says_what_it_leaves():
+    stations = read(wide_table().rename(columns={"012": "Alt Treptow"}).assign(status=1, id=range(48)))
+    assert stations.sensors == ["007", "Alt Treptow", "Süd"]
+    assert stations.summary()["Not used"] == "status, id"
+    refused("not Series", wide_table()["Süd"])
+
+
 def test_parameter_and_value():
     table = long_table().melt(["station", "time"], var_name="parameter").assign(unit="ppb")
     assert_truth(read(saved(table)), [1, 0])

@@ -37,10 +37,11 @@ def map_figure(
         for panel, (values, heading, colours) in zip(row, panels, strict=True):
             figure.colorbar(panel.pcolormesh(*axes, values, cmap=colours), shrink=0.85)
             panel.set_title(heading, size=10, parse_math=False)
-            panel.set_autoscale_on(points is not None)
             draw_stations(panel, stations, color="white", s=14)
             if points is not None:
                 panel.plot(*stations.plane.unwrapped(points).T, "r+")
+            else:
+                panel.set(xlim=axes[0][[0, -1]], ylim=axes[1][[0, -1]])
     figure.suptitle(f"{pd.Timestamp(times[0])} to {pd.Timestamp(times[-1])}{' UTC' * stations.in_utc}")
     return figure
 

@@ -36,7 +36,10 @@ def network_page(title: str, stations: Stations, estimates: NDArray, errors: pd.
                 "name": variable.name,
                 "filled": int(np.isfinite(estimates[:, :, index, 0]).sum()),
                 "used": used.to_dict("records"),
-                "methods": list(dict.fromkeys(own["method"])),
+                "tables": [
+                    (list(dict.fromkeys(part["method"])), part[part["used"].astype(bool)].to_dict("records"))
+                    for _, part in own.groupby(own["gap"].str.contains("station"))
+                ],
                 "rmse": {(row.gap, row.method): row.rmse for row in own.itertuples()},
                 "pictures": pictures,
             }

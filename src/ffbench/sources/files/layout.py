@@ -128,6 +128,8 @@ def find_values(
     ]
     if options.layout is None and not layout.sensor and options.sensor != ["none"]:
         layout.wide = bool(listed.any()) or _like_stations(measured, numbers, bool(layout.parameter))
+    if layout.wide:  # a station's name may hold a word such as Alt or Code
+        measured = [name for name in numeric if name in measured or (means(name, "label") and " " in name.strip())]
     if options.variables and not layout.wide and not layout.parameter:
         measured = list(dict.fromkeys(pick(name, free, "--variables") for name in options.variables))
     layout.values = measured

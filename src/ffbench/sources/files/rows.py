@@ -31,7 +31,11 @@ def paths_of(readings: Readings, besides: object = None) -> list[Path]:
         return []
     skipped = Path(besides).resolve() if isinstance(besides, str | Path) else None
     kinds, paths = sheets.TEXT + sheets.EXCEL + sheets.PARQUET + sheets.NETCDF, {}
-    for given in map(Path, [readings] if isinstance(readings, str | Path) else readings):
+    for name in readings if isinstance(readings, list | tuple) else [readings]:
+        require(
+            isinstance(name, str | Path), f"Pass a DataFrame, a Dataset or a list of files, not {type(name).__name__}."
+        )
+        given = Path(str(name))
         inside = sorted(given.glob("[!.~]*")) if given.is_dir() else []
         for path in [each for each in inside if each.suffix.lower() in kinds] if given.is_dir() else [given]:
             paths[path.resolve()] = path

@@ -111,6 +111,8 @@ class Stations:
             f"{variable.name} ({'direction, ' * bool(variable.turn)}{1 - share:.1%} missing)"
             for variable, share in zip(self.variables, self.present.mean((0, 1)), strict=True)
         ]
+        used = {*layout.sensor, *layout.parameter, *layout.values, *layout.coordinates, *self.rows.timed}
+        others = [name for name in self.rows.cells if name not in used]
         return {
             "Rows": f"{len(self.place):,} in {count} table{'s' * (count > 1)}, {layout} layout",
             "Stations": f"{len(self.sensors)}{f' from {source}' * bool(source)}: {listing(self.sensors, 4)}; {placed}",
@@ -118,4 +120,4 @@ class Stations:
             f"from '{listing(self.rows.clocks[0].columns.values())}'",
             "Step": f"{self.axis.step}, {self.axis.count:,} steps",
             "Variables": "; ".join(variables),
-        }
+        } | ({"Not used": listing(others, 12)} if others else {})
