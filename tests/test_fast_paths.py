@@ -11,7 +11,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from ffbench.core import patches
 from ffbench.core.records import Observations, Queries
-from ffbench.models import FieldFormer, Hybrid, fieldformer, layers
+from ffbench.models import FieldFormer, Hybrid, fieldformer, layers, muon
 from ffbench.models.dropout import dropout
 
 
@@ -143,3 +143,19 @@ def test_training_in_patches_hides_its_targets(horizon):
     assert (
         sample.values[sample.owner, queries.sensors, queries.steps - sample.steps[sample.owner, 0]][known].isnan().all()
     )
+
+
+@pytest.mark.parametrize("bfloat16", [False, True])
+def test_stacked_muon_takes_pytorchs_steps(monkeypatch, bfloat16):
+    monkeypatch.setattr(muon, "has_bfloat16", lambda device: bfloat16)
+    torch.manual_seed(0)
+    start = [torch.randn(shape) / 10 for shape in [(24, 8), (8, 16), (24, 8), (8, 20), (8, 16)]]
+    ours, theirs = ([nn.Parameter(each.clone()) for each in start] for _ in range(2))
+    optimisers = muon.StackedMuon(ours, 0.02, 0.5), torch.optim.Muon(theirs, 0.02, 0.5, adjust_lr_fn="match_rms_adamw")
+    for _ in range(5):
+        for scale, (one, other) in enumerate(zip(ours, theirs, strict=True)):
+            one.grad = other.grad = torch.randn_like(one) * 10**scale
+        for optimiser in optimisers:
+            optimiser.step()
+    for first, one, other in zip(start, ours, theirs, strict=True):
+        assert (one - other).norm() < 0.04 * (other - first).norm()  # PyTorch's side has bfloat16's rounding

@@ -326,3 +326,11 @@ def test_the_same_files_are_a_dataset(files, regime, capsys):
     assert score("again") == score("run") < files[0]["pm25"].std()
     if regime == "_holdout":
         assert "coordinates" in refusal(capsys, *arguments)
+
+
+def test_a_fitted_model_of_format_1_gives_its_estimates():
+    """The folder is never regenerated: a change that breaks this test needs a migration."""
+    kept = Path(__file__).parent / "formats/1_impute"
+    files = [kept / "readings.csv", "--sensors", kept / "stations.csv", "--fitted", kept / "filled.ckpt"]
+    run("impute", *files, "-o", "again.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("again.csv"), pd.read_csv(kept / "filled.csv"), rtol=1e-3)

@@ -43,7 +43,7 @@ def finished(tmp_path_factory):
 
 def test_the_run_folder(finished):
     names = "best.ckpt blocks.csv config.yaml controls.csv curve.csv field.nc last.ckpt logs predictions.nc run.json"
-    assert {path.name for path in finished.iterdir()} == {*names.split(), "scores.csv"}
+    assert {path.name for path in finished.iterdir()} == {*names.split(), "scores.csv", "control_blocks.csv"}
     table = scores(finished)
     assert ",".join(table) == "dataset,regime,model,variable,metric,mean,std,low,high,n"
     assert table.groupby("regime")["variable"].agg(set).to_dict() == {

@@ -135,7 +135,7 @@ def _dispatch(arguments: list[str]) -> None:
         case "wandb":
             from ffbench.workflows import dashboard
 
-            {"upload": dashboard.upload, "workspace": dashboard.workspace}[options.pop("action")](**options)
+            getattr(dashboard, options.pop("action"))(**options)
         case "download":
             from ffbench.sources.downloads import download
 

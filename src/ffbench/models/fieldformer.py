@@ -1,7 +1,7 @@
 """FieldFormer: a transformer over the readings nearest to each query."""
 
 import math
-from typing import Literal
+from typing import Literal, cast
 
 import torch
 from torch import Tensor, nn
@@ -92,9 +92,10 @@ class FieldFormer(Network):
 
     def pool(self, tokens: Tensor, visible: Tensor) -> Tensor:
         """Encode tokens (N, L, D), and reduce those that are ``visible`` (N, L) to one vector each."""
-        for block in self.blocks:
+        *early, last = self.blocks
+        for block in early:
             tokens = block(tokens, visible)
-        return masked_mean(tokens, visible)
+        return cast(Block, last).pooled(tokens, visible)
 
     def forward(self, sample: Sample) -> Tensor:
         offsets, values = self._offsets(sample), sample.values.flatten(1, 2)
@@ -163,8 +164,3 @@ class FieldFormer(Network):
         middle = self.problem.domain.from_unit(self.mean.new_full((1, 3), 0.5))
         gamma = zip("xyt", self.gamma(middle)[0].tolist(), strict=True)
         return super().gauges() | {f"gamma/{axis}": value for axis, value in gamma}
-
-
-def masked_mean(tokens: Tensor, visible: Tensor) -> Tensor:
-    """The mean (N, D) of the ``visible`` (N, L) tokens (N, L, D), or zero if there are none."""
-    return (tokens * visible[..., None]).sum(1) / visible.sum(1, keepdim=True).clamp(min=1)

@@ -2,8 +2,8 @@
 
 from torch import Tensor, nn
 
-from ffbench.models.fieldformer import FieldFormer, masked_mean
-from ffbench.models.layers import mlp
+from ffbench.models.fieldformer import FieldFormer
+from ffbench.models.layers import masked_mean, mlp
 
 
 class FieldFormerMLP(FieldFormer):

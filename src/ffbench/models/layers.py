@@ -45,6 +45,11 @@ def with_flags(values: Tensor) -> Tensor:
     return torch.cat([values.nan_to_num(), ~values.isnan()], -1)
 
 
+def masked_mean(tokens: Tensor, visible: Tensor) -> Tensor:
+    """The mean (N, D) of the ``visible`` (N, L) tokens (N, L, D), or zero if there are none."""
+    return (tokens * visible[..., None]).sum(1) / visible.sum(1, keepdim=True).clamp(min=1)
+
+
 def attend(query: Tensor, key: Tensor, value: Tensor, heads: int, keep: Tensor | None, dropout: float = 0.0) -> Tensor:
     """Multi-head attention of (B, Q, D) on (B, K, D), ignoring the keys where ``keep`` (B, K) is false."""
     bias = None if keep is None else (~keep[:, None, None]).to(query.dtype) * HIDDEN_KEY
@@ -56,7 +61,8 @@ def attend_with_bias(
 ) -> Tensor:
     """Multi-head attention whose scores (B, heads, Q, K) have ``bias`` added."""
     q, k, v = (part.unflatten(-1, (heads, -1)).transpose(1, 2) for part in (query, key, value))
-    if q.is_cpu and (dropout or q.dtype == torch.bfloat16):  # here two plain products are several times faster
+    learned_bias = bias is not None and bias.requires_grad
+    if q.is_cpu and (dropout or learned_bias or q.dtype == torch.bfloat16):  # here two plain products are faster
         scores = (q * q.shape[-1] ** -0.5) @ k.mT
         mixed = dropped((scores if bias is None else scores.add_(bias)).softmax(-1), dropout) @ v
     else:
@@ -92,8 +98,17 @@ class Block(nn.Module):
         self.dropout = dropout
 
     def forward(self, tokens: Tensor, keep: Tensor | None = None, memory: Tensor | None = None) -> Tensor:
+        tokens = self._attended(tokens, keep, memory)
+        return tokens + dropped(self.feed(tokens), self.dropout * self.training)
+
+    def pooled(self, tokens: Tensor, keep: Tensor) -> Tensor:
+        """The mean of the kept outputs. In prediction the last linear layer comes after it, and so runs once."""
+        if self.training:
+            return masked_mean(self(tokens, keep), keep)
+        tokens, (widen, activation, narrow) = self._attended(tokens, keep), self.feed[1].children()
+        return masked_mean(tokens, keep) + narrow(masked_mean(activation(widen(self.feed[0](tokens))), keep))
+
+    def _attended(self, tokens: Tensor, keep: Tensor | None, memory: Tensor | None = None) -> Tensor:
         queries = self.norm(tokens)
         keys = queries if self.memory_norm is None else self.memory_norm(memory)
-        rate = self.dropout * self.training
-        tokens = tokens + dropped(self.attention(queries, keys, keys, keep), rate)
-        return tokens + dropped(self.feed(tokens), rate)
+        return tokens + dropped(self.attention(queries, keys, keys, keep), self.dropout * self.training)

@@ -89,7 +89,7 @@ class _Layout:
 
     def by_pair(self, show: Cell, mark: Callable[[str], str]) -> tuple[list[str], list[list[list[str]]]]:
         """A group of models for each pair of variables."""
-        groups = []
+        groups: list[list[list[str]]] = []
         for dataset in self.datasets:
             for pair in zip(VARIABLES[dataset][::2], VARIABLES[dataset][1::2], strict=True):
                 groups.append([])
@@ -105,7 +105,7 @@ class _Layout:
     def by_variable(self, show: Cell, mark: Callable[[str], str]) -> tuple[list[str], list[list[list[str]]]]:
         """Variables down, and models across."""
         columns = [(model, metric) for model in [*self.models[0], *self.models[1]] for metric in METRICS]
-        groups = []
+        groups: list[list[list[str]]] = []
         for dataset in self.datasets:
             groups.append([])
             for variable in VARIABLES[dataset]:

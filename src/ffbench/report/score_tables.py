@@ -108,7 +108,8 @@ def tuned_table(comparisons: list[Comparison]) -> Grid | None:
 def _overview(
     name: str, title: str, header: list[str], lines: dict[Comparison, Iterable[tuple[list[str], pd.DataFrame]]]
 ) -> Grid | None:
-    groups, data = [], []
+    groups: list[list[list[str]]] = []
+    data = []
     for comparison, own in lines.items():
         groups.append([])
         for index, (cells, rows) in enumerate(own):

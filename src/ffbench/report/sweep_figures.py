@@ -6,18 +6,19 @@ from collections.abc import Iterator
 import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import NullFormatter, ScalarFormatter
 
 from ffbench.evaluation.record import Run
 from ffbench.report.comparison import Comparison
 
-STYLES = matplotlib.cycler(marker=list("os^D")) * matplotlib.cycler(color=matplotlib.color_sequences["tab10"])
+STYLES = cycler(marker=list("os^D")) * cycler(color=matplotlib.color_sequences["tab10"])
 
 
 def time_figure(comparison: Comparison) -> Figure | None:
     """The validation curves of each model's first seed, if there are two or more."""
-    curves = {model: runs[0].curve() for model, runs in comparison.runs.items() if runs[0].facts["parameters"]}
-    curves = {model: curve[curve["fold"] == 0] for model, curve in curves.items() if curve is not None}
+    kept = {model: runs[0].curve() for model, runs in comparison.runs.items() if runs[0].facts["parameters"]}
+    curves = {model: curve[curve["fold"] == 0] for model, curve in kept.items() if curve is not None}
     if len(curves) < 2 or comparison.regime == "full_field":  # which is not validated
         return None
     figure = Figure((8, 4.2), layout="constrained")
