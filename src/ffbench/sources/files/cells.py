@@ -56,6 +56,3 @@ class Distinct:
 
     def rows(self, per_text: pd.Series | NDArray) -> NDArray:
         return np.asarray(per_text)[self.codes]
-
-    def first_row(self, per_text: pd.Series | NDArray) -> int:
-        return int(self.rows(per_text).argmax())
