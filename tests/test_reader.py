@@ -262,6 +262,7 @@ def test_planar_coordinates_in_the_file():
         ("time,pm25\n", "no rows"),
         ("2024-01-01,1\n2024-01-02,2\n", "no header"),
         ("a,b\n1,2\n3,4\n", "--time"),
+        ("time       pm25\n2024-01-01  1.5\n2024-01-02 12.0\n", "--separator space"),
         ("time,pm25\n2024-01-01,1\n2024-01-02,2\n2024-01-03,2\n2024-02-30,3\n", "row 5 has '2024-02-30'"),
         ("time,pm25\n2024-01-01,x\n2024-01-02,y\n", "--variables"),
         ("time,pm25,pm25\n2024-01-01,1,2\n2024-01-02,3,4\n", "Two columns are named"),

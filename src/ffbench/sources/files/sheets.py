@@ -126,6 +126,10 @@ def _delimited(path: Path, options: ReadOptions) -> tuple[pd.DataFrame, str]:
     # Commas come last, since they are also decimal marks.
     splitting = (each for each in "\t;|" if sum(width > 1 for width in widths(each)) >= len(widths(each)) / 2)
     separator = named or next(splitting, ",")
+    require(
+        max(widths(separator)) > 1,
+        f"{path} reads as one column; name what separates its fields, such as --separator space.",
+    )
     grid = pd.read_csv(
         io.BytesIO(content.encode()),
         sep=separator,
