@@ -137,6 +137,16 @@ def test_the_command_keeps_every_cell_and_adds_absent_steps(capsys):
     assert "1 cells of -999 count as gaps" in capsys.readouterr().out
 
 
+def test_a_table_aligned_with_spaces():
+    text = "time        flow  level\n2024-03-13   1.0    7.0\n2024-03-14    NA    8.0\n2024-03-15   3.0    9.0\n"
+    Path("in.txt").write_text(text)
+    impute("in.txt", out="out.csv", separator="space", layout="long")
+    assert pd.read_csv("out.csv")[["flow", "level"]].to_numpy().tolist() == [[1, 7], [2, 8], [3, 9]]
+    Path("in.txt").write_text(text.replace("NA", "  "))
+    with pytest.raises(FFBenchError, match="row 3 has more or fewer fields"):
+        impute("in.txt", separator="space", layout="long")
+
+
 @pytest.mark.parametrize("steps", [2, 7, 61])
 @pytest.mark.parametrize("model", ["hybrid", "kriging", None])
 def test_any_length_is_filled_to_its_end(steps, model):

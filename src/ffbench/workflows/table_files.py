@@ -37,7 +37,7 @@ def write_table(
     elif kind == ".xlsx":
         _write_excel(path, table)
     else:
-        separator = "\t" if kind == ".tsv" else separator or ","
+        separator = "\t" if kind == ".tsv" else "," if separator in (None, " ") else separator
         opener: Any = partial(gzip.open, compresslevel=4) if kind == ".gz" else open
         with opener(path, "wt", encoding="utf-8", newline="") as file:
             for start in range(0, len(table), ROWS_AT_ONCE):
