@@ -1,29 +1,35 @@
 """The clocks that the benchmarks share."""
 
-import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 
 import torch
+
+LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=sys.stderr)
+print(status, time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+"""A small process in between, since a child's peak memory starts from that of its parent."""
 
 
 def run_command(
     *arguments: object, program: tuple[str, ...] = ("-m", "ffbench"), status: int = 0
 ) -> tuple[float, float]:
     """The seconds and the peak gigabytes of a whole ffbench command, start-up included."""
-    start = time.perf_counter()
-    with tempfile.TemporaryFile() as log:
-        process = subprocess.Popen([sys.executable, *program, *map(str, arguments)], stdout=log, stderr=log)
-        _, ending, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-        if os.waitstatus_to_exitcode(ending) != status:
-            log.seek(0)
-            raise RuntimeError(f"{arguments} failed:\n{log.read().decode()[-2000:]}")
-    return seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+    launch = subprocess.run(
+        [sys.executable, "-c", LAUNCHER, sys.executable, *program, *map(str, arguments)],
+        capture_output=True,
+        check=True,
+    )
+    ending, seconds, peak = map(float, launch.stdout.split())
+    if ending != status:
+        raise RuntimeError(f"{arguments} failed:\n{launch.stderr.decode()[-2000:]}")
+    return seconds, peak * (1 if sys.platform == "darwin" else 1024) / 1e9
 
 
 def now() -> float:
