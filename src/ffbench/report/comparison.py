@@ -3,6 +3,7 @@
 import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,8 @@ NOTES = {ONE_FRAME: "Reads one time step only.", MEDIAN: "MAE is that of the pre
 FLOOR = "noise floor"
 STILL_IMPROVING = 0.01
 """A run was still improving if its last round beat all earlier ones on validation by this share."""
+Samples = dict[tuple[str, str], NDArray]
+"""The resampled scores, by variable and metric."""
 
 
 @dataclass(eq=False)
@@ -64,7 +67,7 @@ def compare(runs: list[Run]) -> list[Comparison]:
         source = members[0].facts["data"]["source"].rstrip(".")
         targets = f"{dataset}: {count:,} test values (data {data[:6]}, split {split[:6]}). Source: {source}."
         if horizon := members[0].facts["horizon"]:
-            targets += f" The horizon is {horizon} steps, and every control is persistence."
+            targets += f" The horizon is {horizon} step{'s' * (horizon > 1)}, and every control is persistence."
         variants = _variants(members)
         rows = _rows(variants, regime)
         comparisons.append(Comparison(f"{dataset}_{regime}{suffix}", dataset, regime, targets, rows, variants))
@@ -96,13 +99,12 @@ def _rows(variants: dict[str, list[Run]], regime: str) -> pd.DataFrame:
         scores = pd.concat([run.scores.assign(seconds=run.facts["fit_seconds"]) for run in seeds])
         improving = any(map(_was_improving, seeds))
         parts.append(scores.assign(name=scores["model"], model=label, seeds=len(seeds), improving=improving))
-        samples[label] = _samples([run.table("blocks") for run in seeds], regime)
+        samples[label] = _averaged([own for run in seeds for own in _samples(run, "blocks", regime).values()], seeds)
     runs = [run for seeds in variants.values() for run in seeds]
     controls = runs[0].controls
     parts.append(controls.assign(name=controls["model"], model=controls["model"] + " (control)", improving=False))
-    blocks = next((table for run in runs if (table := run.table("control_blocks")) is not None), None)
-    for name, own in () if blocks is None else blocks.groupby("model"):
-        samples[f"{name} (control)"] = _samples([own], regime)
+    kept = next(filter(None, (_samples(run, "control_blocks", regime) for run in runs)), {})
+    samples |= {f"{name} (control)": own for name, own in kept.items()}
     floor = runs[0].scores.query("metric == 'noise_floor'")
     parts.append(floor.assign(model=FLOOR, name=FLOOR, metric="rmse", improving=False))
 
@@ -120,10 +122,20 @@ def _rows(variants: dict[str, list[Run]], regime: str) -> pd.DataFrame:
     return rows
 
 
-def _samples(tables: list[pd.DataFrame | None], regime: str) -> dict[tuple[str, str], NDArray]:
-    """Each resampled score, averaged over seeds."""
-    seeds = [resampled(table[table["regime"] == regime]) for table in tables if table is not None]
-    return {key: np.mean([each[key] for each in seeds], 0) for key in seeds[0]} if len(seeds) == len(tables) else {}
+@lru_cache(512)
+def _samples(run: Run, table: str, regime: str) -> dict[str, Samples]:
+    """Those of each model in a run's ``table`` of blocks. A run stands in several tables, so they are kept."""
+    blocks = run.table(table)
+    if blocks is None:
+        return {}
+    return {name: resampled(own) for name, own in blocks[blocks["regime"] == regime].groupby("model")}
+
+
+def _averaged(samples: list[Samples], seeds: list[Run]) -> Samples:
+    """Nothing unless every seed has its own."""
+    return (
+        {key: np.mean([each[key] for each in samples], 0) for key in samples[0]} if len(samples) == len(seeds) else {}
+    )
 
 
 def _was_improving(run: Run) -> bool:

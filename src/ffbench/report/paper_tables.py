@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.resources import files
 
 import pandas as pd
@@ -27,6 +28,7 @@ TITLES = {
     7: "Ablations: sensor-space imputation on real networks.",
     8: "Ablations: held-out sensors of real networks.",
 }
+NO_ROWS = pd.DataFrame(columns=["model", "variable", "metric", "seconds"])
 OTHER_DATA = " §"
 DIFFERENCES = {
     "pollution_sim": "pollution_sim has another boundary and wind than the paper's, and is not comparable.",
@@ -56,12 +58,21 @@ class _Layout:
         simulated = "swe" in self.datasets
         return [list(dict.fromkeys(self.published["model"])), OURS[: 1 + simulated], CONTROLS[: 5 + simulated]]
 
+    @cached_property
+    def _rows(self) -> dict[tuple[str, str], pd.DataFrame]:
+        """By dataset and model, of its first variant."""
+        return {
+            (dataset, model): rows[rows["model"] == rows["model"].iloc[0]]
+            for dataset, comparison in self.found.items()
+            for model, rows in comparison.rows.groupby("name")
+        }
+
+    @cached_property
+    def _published(self) -> dict[tuple[str, ...], float]:
+        return self.published.set_index(["dataset", "model", "variable", "metric"])["mean"].to_dict()
+
     def rows(self, dataset: str, model: str) -> pd.DataFrame:
-        if dataset not in self.found:
-            return pd.DataFrame(columns=["model", "variable", "metric", "seconds"])
-        rows = self.found[dataset].rows
-        rows = rows[rows["name"] == model]
-        return rows[rows["model"].isin(rows["model"][:1])]
+        return self._rows.get((dataset, model), NO_ROWS)
 
     def label(self, model: str, datasets: list[str]) -> str:
         return next((label for dataset in datasets for label in self.rows(dataset, model)["model"]), model)
@@ -70,9 +81,11 @@ class _Layout:
         return cell(self.rows(dataset, model), variable, metric)
 
     def beside_published(self, dataset: str, model: str, variable: str, metric: str) -> str:
-        own, keys = self.ours(dataset, model, variable, metric), ["dataset", "model", "variable", "metric"]
-        theirs = self.published["mean"][(self.published[keys] == [dataset, model, variable, metric]).all(axis=1)]
-        text = own.partition(" ±")[0] + "".join(f" ({value:g})" for value in theirs)
+        own, theirs = (
+            self.ours(dataset, model, variable, metric),
+            self._published.get((dataset, model, variable, metric)),
+        )
+        text = own.partition(" ±")[0] + ("" if theirs is None else f" ({theirs:g})")
         return Bold(text) if isinstance(own, Bold) else text
 
     def by_dataset(self, show: Cell, mark: Callable[[str], str]) -> tuple[list[str], list[list[list[str]]]]:

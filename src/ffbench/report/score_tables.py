@@ -20,11 +20,11 @@ AQI36_TARGETS = 20_434
 
 def cell(rows: pd.DataFrame, variable: str, metric: str) -> str:
     """The score of the one model that ``rows`` hold."""
-    found = rows[(rows["variable"] == variable) & (rows["metric"] == metric)]
-    if found.empty:
+    keys = list(zip(rows["variable"].tolist(), rows["metric"].tolist(), strict=True))
+    if (variable, metric) not in keys:
         return ABSENT
-    mean, std, best = found.iloc[0][["mean", "std", "best"]]
-    return (Bold if best else str)(f"{mean:#.4g} ± {std:.2g}")
+    row = rows.iloc[keys.index((variable, metric))]
+    return (Bold if row["best"] else str)(f"{row['mean']:#.4g} ± {row['std']:.2g}")
 
 
 def seconds(rows: pd.DataFrame) -> str:
