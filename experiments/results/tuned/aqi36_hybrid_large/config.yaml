@@ -46,50 +46,37 @@ model:
   init_args:
     window: 12
     margin: 48
-    width: 64
-    layers: 3
-    heads: 2
-    dropout: 0.1
+    width: 96
+    layers: 4
+    heads: 3
+    dropout: 0.15
     gaps:
-      points: 0.1
+      points: 0.2
       outages: 0.2
       longest_outage: 400
-      group_outages: 0.1
-      blackouts: 0.1
-      longest_blackout: 24
-      copied: 0.3
-    hide_sensors: 0.05
+      group_outages: 0.3
+      blackouts: 0.3
+      longest_blackout: 12
+      copied: 0.9
+    hide_sensors: 0.0
     budget:
-      steps: 2500
-      batch_size: 10
-      learning_rate: 0.003
-      weight_decay: 0.05
+      steps: 16000
+      batch_size: 12
+      learning_rate: 0.0025
+      weight_decay: 0.1
       clip: 1.0
       rounds: 2
       patience: 12
     mixes: 4
-    favour_median: 0.0
+    favour_median: 0.9
 data:
-  class_path: ffbench.regimes.FullField
+  class_path: ffbench.regimes.Outage
   init_args:
     source:
-      class_path: ffbench.sources.ShallowWater
-      init_args:
-        grid: 64
-        frames: 10000
-        duration: 20.0
-        sensors: 20
-        noise: 0.1
-        seed: 42
-        stated_error: 0.0
-        start: paper
-        start_seed: 0
-        start_length: 0.08
-        refine: 1
-        equation:
-          class_path: ffbench.physics.equations.ShallowWaterEquation
-          init_args:
-            gravity: 9.81
-            depth: 1.0
+      class_path: ffbench.sources.AQI36
     seed: 123
-    field_points: 100000
+    lengths:
+    - 6
+    - 24
+    - 168
+    - 336
