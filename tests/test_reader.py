@@ -66,7 +66,7 @@ def assert_truth(stations, channels=(0, 1), hours=HOURS):
         {"na_rep": "-9999.0"},
         {"na_rep": "99999"},
         {"na_rep": "#DIV/0!", "float_format": "%.6e"},
-        {"float_format": "{:,.2f}".format},
+        pytest.param({"float_format": "{:,.2f}".format}, id="thousands"),
         *({"date_format": spelling} for spelling in ("%d/%m/%Y %H:%M", "%m/%d/%y %I:%M %p", "%d.%m.%Y %H:%M:%S")),
         *({"date_format": spelling} for spelling in ("%d-%b-%Y %H:%M", "%B %d, %Y %H:%M", "%Y%m%d%H", "%Y%m%dT%H%M%S")),
     ],
