@@ -81,10 +81,8 @@ class _Layout:
         return cell(self.rows(dataset, model), variable, metric)
 
     def beside_published(self, dataset: str, model: str, variable: str, metric: str) -> str:
-        own, theirs = (
-            self.ours(dataset, model, variable, metric),
-            self._published.get((dataset, model, variable, metric)),
-        )
+        own = self.ours(dataset, model, variable, metric)
+        theirs = self._published.get((dataset, model, variable, metric))
         text = own.partition(" ±")[0] + ("" if theirs is None else f" ({theirs:g})")
         return Bold(text) if isinstance(own, Bold) else text
 

@@ -86,11 +86,12 @@ def read_sheets(path: Path, options: ReadOptions, dated: bool = True) -> list[Sh
         names = [each or f"column {index + 1}" for index, each in enumerate(heads[title][header])]
         cells = grids[title].iloc[start:].set_axis(_unique(names), axis=1)
         unused = [not given and cells.iloc[:, index].eq("").all() for index, given in enumerate(heads[title][header])]
-        labelled = ([cell for cell in row if cell] for row in heads[title][:header])
         if separator == " ":  # which cannot show an empty cell, so that the later ones would shift
-            counts = cells.ne("").sum(axis=1)
-            for row in counts.index[~counts.isin([0, sum(map(bool, heads[title][header]))])][:1]:
-                raise FFBenchError(f"{name} row {row + 1} has more or fewer fields than its header; save it as CSV.")
+            uneven = cells.index[~cells.ne("").sum(axis=1).isin([0, sum(map(bool, heads[title][header]))])] + 1
+            require(
+                uneven.empty, f"{name} row {uneven.min()} has more or fewer fields than its header; save it as CSV."
+            )
+        labelled = ([cell for cell in row if cell] for row in heads[title][:header])
         facts = {row[0]: row[1] for row in labelled if len(row) == 2}
         cells = cells.loc[:, [not each for each in unused]].set_axis(cells.index + 1)
         sheets.append(Sheet(name, stem if len(tables) == 1 else title, cells, facts, separator))
