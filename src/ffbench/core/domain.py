@@ -1,5 +1,6 @@
 """The space and time that a record covers."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -57,6 +58,10 @@ class Domain:
         """Unnormalised weights (N, M) in (0, 1]. A column at a row's own position outweighs all others."""
         near = 1e-6 * max(self.size)
         return (near / self.distances(rows, columns).clamp(min=near)) ** power
+
+    def time_of_day(self, steps: Tensor) -> Tensor:
+        """As an angle that is zero at the first step, and everywhere if there is no daily cycle."""
+        return steps % self.day / self.day * (2 * math.pi) if self.day else steps * 0.0
 
     def to_unit(self, points: Tensor) -> Tensor:
         """Map positions (..., 2) or coordinates (..., 3) into the unit box."""

@@ -143,7 +143,7 @@ class Hybrid(Network):
             estimates, others = mixed.tensor_split([MIX_ALTERNATIVES * self.mixes], -1)
             clues = torch.cat([estimates, clues, others], -1)
 
-        phase = (steps % domain.day / domain.day if domain.day else steps * 0.0)[..., None] * (2 * math.pi)
+        phase = domain.time_of_day(steps)[..., None]
         clock = torch.cat([phase.sin(), phase.cos(), (2 * phase).sin(), (2 * phase).cos()], -1)
         features = torch.cat([clues.flatten(3), clock[:, None].expand(-1, len(positions), -1, -1)], -1)
         with fast_precision(self, features):

@@ -1,7 +1,5 @@
 """ImputeFormer: low-rank attention along time and across sensors (Nie et al., 2024)."""
 
-import math
-
 import torch
 from torch import Tensor, nn
 
@@ -129,8 +127,8 @@ class ImputeFormer(Network):
 
     def _fill(self, sample: Sample) -> Tensor:
         """(B, reporting sensors, W, C)."""
-        values, day = sample.values[:, sample.reporting], self.problem.domain.day
-        phase = (sample.steps % day * (2 * math.pi / day) if day else sample.steps * 0.0).to(values.dtype)
+        values = sample.values[:, sample.reporting]
+        phase = self.problem.domain.time_of_day(sample.steps).to(values.dtype)
         clock = torch.stack([phase.sin(), phase.cos()], -1)[:, None].expand(*values.shape[:3], 2)
         shares = self._shares(sample.positions[0, sample.reporting], self.trained_at)
         embedding = torch.tensordot(shares, self.embedding, 1)
