@@ -262,6 +262,13 @@ def test_a_hybrid_of_format_1_gives_its_scores():
     pd.testing.assert_frame_equal(scores("again"), scores(kept), rtol=1e-4)
 
 
+def test_a_run_resumes_although_its_model_has_gained_settings_since():
+    kept = Path(__file__).parent / "formats/1_hybrid"
+    Path("stopped").mkdir()
+    run("fit", "--ckpt_path", shutil.copy(kept / "best.ckpt", "stopped"))
+    pd.testing.assert_frame_equal(scores("stopped"), scores(kept), rtol=1e-4)
+
+
 def tampered(finished, change):
     checkpoint = torch.load(finished / "best.ckpt", weights_only=True)
     change(checkpoint["ffbench"])

@@ -90,8 +90,9 @@ def _require_resumable(checkpoint: Path, out: Path | None, runner: Runner, histo
         not (folder / "run.json").exists(),
         f"{folder} has finished. Score it again with `ffbench test --ckpt_path {folder / 'best.ckpt'}`.",
     )
+    begun = Runner("fit", [history.config]).settings  # with the defaults of any settings added since
     for key in ("model", "data", "seed_everything"):
-        require(runner.settings[key] == history.config[key], f"A resumed run cannot change {key}; drop that option.")
+        require(runner.settings[key] == begun[key], f"A resumed run cannot change {key}; drop that option.")
 
 
 @contextmanager
