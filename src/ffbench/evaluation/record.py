@@ -11,6 +11,7 @@ import xarray as xr
 
 from ffbench.core.errors import FFBenchError, require
 from ffbench.core.files import atomic, write_text
+from ffbench.core.formulas import as_text, unguarded
 
 FORMAT = 1
 """The version of run folders and checkpoints. Raise it only together with a tested migration."""
@@ -25,13 +26,8 @@ def write_table(path: Path, table: pd.DataFrame, digits: int = 7) -> None:
     write_text(path, table.map(as_text).to_csv(index=False, float_format=f"%.{digits}g", lineterminator="\n"))
 
 
-def as_text(cell: Any) -> Any:
-    """Keep a spreadsheet from running a name as a formula, by a leading apostrophe that :func:`read_table` removes."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r", "'")) else cell
-
-
 def read_table(path: Path) -> pd.DataFrame:
-    names = dict.fromkeys(["dataset", "regime", "model", "variable", "metric"], lambda cell: cell.removeprefix("'"))
+    names = dict.fromkeys(["dataset", "regime", "model", "variable", "metric"], unguarded)
     return pd.read_csv(path, converters=names)
 
 

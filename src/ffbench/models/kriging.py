@@ -51,15 +51,13 @@ class Kriging(SeriesControl):
     def fit_variograms(self, record: Observations) -> None:
         distances = self.problem.domain.distances(record.positions, record.positions)
         for channel, values in enumerate(((record.values - self.mean) / self.std).double().unbind(-1)):
-            seen, values = (~values.isnan()).double(), values.nan_to_num()
-            squares = values.square() @ seen.T
-            halves, counts = (squares + squares.T) / 2 - values @ values.T, seen @ seen.T
+            halves, counts = pair_differences(values)
             pairs = (counts > 0).triu(1)
             fitted = self._fit(distances[pairs].numpy(), halves[pairs].numpy(), counts[pairs].numpy())
             self.variograms[channel] = torch.tensor(fitted)
 
     def _fit(self, distances: NDArray, halves: NDArray, counts: NDArray) -> tuple[float, float, float]:
-        """Fit to each pair of sensors' distance, summed half squared difference and number of shared steps."""
+        """Fit to each pair of sensors' distance and :func:`pair_differences`."""
         import gstools
 
         spacing = self.problem.spacing
@@ -91,6 +89,13 @@ class Kriging(SeriesControl):
                 std.masked_fill(silent, 1.0),
             )
         return Prediction.gaussian(mean, self.std * std)
+
+
+def pair_differences(series: Tensor) -> tuple[Tensor, Tensor]:
+    """For each pair of ``series`` (S, T), half their summed squared difference, and the number of shared steps."""
+    seen, series = (~series.isnan()).to(series.dtype), series.nan_to_num()
+    squares = series.square() @ seen.T
+    return (squares + squares.T) / 2 - series @ series.T, seen @ seen.T
 
 
 def kriging_weights(offsets: Tensor, seen: Tensor, variogram: Tensor) -> tuple[Tensor, Tensor]:

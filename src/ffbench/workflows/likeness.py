@@ -4,6 +4,8 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from ffbench.models.kriging import pair_differences
+
 
 def placed_by_likeness(positions: NDArray, located: NDArray, values: NDArray) -> NDArray:
     """``positions`` (S, 2) with those that are not ``located`` worked out from ``values`` (S, T, C)."""
@@ -24,8 +26,5 @@ def _unlikeness(values: NDArray) -> NDArray:
     """(S, S): the root mean square of two stations' difference, once each series is standardised."""
     series = torch.from_numpy(values)
     series = series - series.nanmean(1, keepdim=True)
-    series = (series / series.square().nanmean(1, keepdim=True).sqrt()).flatten(1)
-    seen, series = (~series.isnan()).float(), series.nan_to_num()
-    squares = series.square() @ seen.T
-    mean = (squares + squares.T - 2 * series @ series.T) / (seen @ seen.T)
-    return mean.nan_to_num(2.0).clamp(min=0).sqrt().fill_diagonal_(0).double().numpy()
+    halves, counts = pair_differences((series / series.square().nanmean(1, keepdim=True).sqrt()).flatten(1))
+    return (2 * halves / counts).nan_to_num(2.0).clamp(min=0).sqrt().fill_diagonal_(0).double().numpy()

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ffbench import __version__
 from ffbench.core.domain import Plane
 from ffbench.core.errors import require
-from ffbench.evaluation.record import as_text
+from ffbench.core.formulas import as_text
 from ffbench.sources.files.sites import Sites
 from ffbench.sources.files.stations import Stations
 from ffbench.workflows.field import Field

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ffbench.core.errors import require
-from ffbench.evaluation.record import as_text
+from ffbench.core.formulas import as_text
 from ffbench.sources.files.sheets import PARQUET, TEXT
 
 EXCEL_ROWS = 2**20 - 1

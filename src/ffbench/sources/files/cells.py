@@ -9,13 +9,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+from ffbench.core.formulas import unguarded
 
 
 def text(cell: object) -> str:
     if isinstance(cell, str):
-        guarded = cell[:1] == "'" and cell[1:].startswith(FORMULA_STARTS)  # as our own CSV files are written
-        return cell[guarded:].strip()
+        return unguarded(cell).strip()
     if pd.isna(cell):
         return ""
     if isinstance(cell, float | np.floating) and cell.is_integer():
