@@ -90,6 +90,7 @@ def test_slurm_gets_one_array_and_a_varied_setting_gets_a_figure(monkeypatch, tm
     table = pd.read_csv("tables/sensors_cpu.csv").query("model == 'idw' and regime == 'full_field'")
     assert table["value"].tolist() == [4, 30]
     assert table["mean"].is_monotonic_decreasing
+    assert pd.read_csv("tables/sensors_cpu.csv").query("model == 'noise floor'")["value"].tolist() == [4, 30]
     assert Path("tables/figures/sensors_cpu_swe.png").exists()
 
 

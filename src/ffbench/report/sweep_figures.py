@@ -10,7 +10,7 @@ from matplotlib.rcsetup import cycler
 from matplotlib.ticker import NullFormatter, ScalarFormatter
 
 from ffbench.evaluation.record import Run
-from ffbench.report.comparison import Comparison
+from ffbench.report.comparison import FLOOR, Comparison
 
 STYLES = cycler(marker=list("os^D")) * cycler(color=matplotlib.color_sequences["tab10"])
 
@@ -41,7 +41,8 @@ def varied_scores(runs: list[Run]) -> dict[str, pd.DataFrame]:
     for run in (run for run in runs if run.sweep.get("varied")):
         (setting, value), *others = run.sweep["varied"].items()
         own = run.scores.assign(model=run.scores["model"] + "".join(f", {key} {each}" for key, each in others))
-        scores = pd.concat([own, run.controls.assign(model=run.controls["model"] + " (control)")])
+        floor = run.scores.query("metric == 'noise_floor'").assign(model=FLOOR, metric="rmse")
+        scores = pd.concat([own, run.controls.assign(model=run.controls["model"] + " (control)"), floor])
         name = f"{setting.rpartition('.')[2]}_{run.sweep['budget']}"
         parts[name].append(
             scores.query("variable == 'all' and metric == 'rmse'").assign(
@@ -56,17 +57,18 @@ def varied_figures(name: str, scores: pd.DataFrame) -> Iterator[tuple[str, Figur
     for dataset, own in scores.groupby("dataset"):
         figure = Figure((2 + 4.2 * own["regime"].nunique(), 4), layout="constrained")
         panels = figure.subplots(1, own["regime"].nunique(), squeeze=False)[0]
+        styles, drawn = dict(zip(sorted(set(own["model"])), STYLES(), strict=False)), {}
         for axes, (regime, lines) in zip(panels, own.groupby("regime"), strict=True):
-            axes.set_prop_cycle(STYLES)
             for model, line in lines.groupby("model"):
-                dashes = ":" if str(model).endswith("(control)") else "-"
-                axes.plot(line["value"], line["mean"], linestyle=dashes, label=_literal(str(model)), markersize=4)
+                dashes = "--" if model == FLOOR else ":" if str(model).endswith("(control)") else "-"
+                style = styles[model] | {"linestyle": dashes, "markersize": 4}
+                (drawn[_literal(str(model))],) = axes.plot(line["value"], line["mean"], **style)
             if pd.api.types.is_numeric_dtype(lines["value"]) and (lines["value"] > 0).all():
                 axes.set(xscale="log", xticks=lines["value"].unique())
                 axes.xaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
             axes.set(xlabel=name.rpartition("_")[0], ylabel="test RMSE", ylim=0)
             axes.set_title(f"{dataset}, {regime}", parse_math=False)
-        figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center", frameon=False, fontsize=8)
+        figure.legend(drawn.values(), drawn.keys(), loc="outside right center", frameon=False, fontsize=8)
         yield f"{name}_{dataset}", figure
 
 
