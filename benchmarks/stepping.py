@@ -3,6 +3,7 @@
 import itertools
 import time
 from collections.abc import Iterator
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -38,6 +39,7 @@ def training(model: Model, regime: Regime, batches: int = 0) -> Iterator[None]:
     """Takes a step each time that it is advanced, without Lightning. With ``batches``, so many are drawn beforehand."""
     record, optimiser = regime.training_record.to(DEVICE), model.optimiser()
     readings, generator = record.visible.nonzero(), torch.Generator(DEVICE)
+    model.trainer = count = SimpleNamespace(global_step=0)  # the physics terms do more at some steps
 
     def draw() -> object:
         drawn = torch.randint(len(readings), (model.sampling.batch_size,), device=DEVICE)
@@ -49,6 +51,7 @@ def training(model: Model, regime: Regime, batches: int = 0) -> Iterator[None]:
         loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), model.budget.clip or torch.inf)
         optimiser.step()
+        count.global_step += 1
         yield
 
 
