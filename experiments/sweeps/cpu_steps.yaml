@@ -10,9 +10,9 @@ heat:
   senseiver: 13000
   fieldformer_gamma: 3100
   fieldformer_mlp: 11000
-  fieldformer_pinn: 320
-  fourier_mlp_pinn: 3600
-  siren_pinn: 4100
+  fieldformer_pinn: 440
+  fourier_mlp_pinn: 4900
+  siren_pinn: 5700
 swe:
   hybrid: 2500
   fieldformer: 3900
@@ -24,9 +24,9 @@ swe:
   senseiver: 13000
   fieldformer_gamma: 3900
   fieldformer_mlp: 10000
-  fieldformer_pinn: 840
-  fourier_mlp_pinn: 2300
-  siren_pinn: 2000
+  fieldformer_pinn: 1200
+  fourier_mlp_pinn: 3200
+  siren_pinn: 2900
 pollution_sim:
   hybrid: 1700
   fieldformer: 3900
@@ -38,9 +38,9 @@ pollution_sim:
   senseiver: 11000
   fieldformer_gamma: 3900
   fieldformer_mlp: 10000
-  fieldformer_pinn: 480
-  fourier_mlp_pinn: 3200
-  siren_pinn: 3700
+  fieldformer_pinn: 680
+  fourier_mlp_pinn: 4600
+  siren_pinn: 5300
 delhi_pollution:
   hybrid: 1500
   fieldformer: 3300
