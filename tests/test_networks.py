@@ -42,6 +42,13 @@ def test_missing_readings_are_masked_not_padded(kind, scaling):
         torch.testing.assert_close(roomy, tight, atol=1e-5, rtol=0)
 
 
+def test_imputeformer_answers_between_sensors_from_their_readings():
+    record = random_record(0, missing=0)
+    weights = torch.cdist(QUERIES.positions.double(), record.positions.double()) ** -2
+    expected = torch.einsum("ns,snc->nc", weights, record.values[:, QUERIES.steps].double()) / weights.sum(1)[:, None]
+    torch.testing.assert_close(ask(bound(ImputeFormer(), record), record), expected.float(), atol=1e-5, rtol=0)
+
+
 def test_a_missing_channel_differs_from_a_zero():
     record = random_record(0, missing=0)
     model = bound(FieldFormer(), record)
@@ -137,10 +144,9 @@ def test_the_voronoi_image_skips_hidden_sensors():
 @pytest.mark.parametrize(("kind", "adjacent"), [(ImputeFormer, True), (RecFNO, False), (Senseiver, False)])
 def test_only_models_that_say_so_see_adjacent_times(kind, adjacent):
     record, query = random_record(0, missing=0), Queries.anywhere(torch.tensor([[0.5, 0.5, 10.0]]))
-    model, changed = (
-        bound(kind(), record),
-        Observations(record.positions, record.values.index_fill(1, torch.tensor([11]), 9)),
-    )
+    record.values[0, 10] = torch.nan
+    model, record = bound(kind(), record), Observations(record.positions, record.values)
+    changed = Observations(record.positions, record.values.index_fill(1, torch.tensor([11]), 9))
     assert model.sees_adjacent_times == adjacent
     assert torch.equal(ask(model, record, query), ask(model, changed, query)) != adjacent
 

@@ -59,7 +59,7 @@ class ImputeFormer(Network):
     """Fills a window of all reporting sensors at once, with a mean absolute and a Fourier sparsity loss.
 
     The original has no answer off its nodes. Here a new sensor takes the inverse-distance mean of the trained
-    embeddings, and any other place takes that of the sensors' outputs.
+    embeddings, and any other place takes that of the sensors' filled series.
 
     Args:
         window: Steps per window.
@@ -120,13 +120,12 @@ class ImputeFormer(Network):
         return self._answer(sample, self._fill(sample))
 
     def loss(self, sample: Sample, targets: Tensor) -> Tensor:
-        filled, values = self._fill(sample), sample.values[:, sample.reporting]
+        filled = self._fill(sample)
         error = mean_where_known((self._answer(sample, filled) - targets.nan_to_num()).abs(), targets)
-        completed = torch.where(values.isnan(), filled, values)
-        return error + self.fourier_weight * torch.fft.fft2(completed, dim=(1, 2), norm="ortho").abs().mean()
+        return error + self.fourier_weight * torch.fft.fft2(filled, dim=(1, 2), norm="ortho").abs().mean()
 
     def _fill(self, sample: Sample) -> Tensor:
-        """(B, reporting sensors, W, C)."""
+        """(B, reporting sensors, W, C). Readings stay as they are, since no loss trains the outputs there."""
         values = sample.values[:, sample.reporting]
         phase = self.problem.domain.time_of_day(sample.steps).to(values.dtype)
         clock = torch.stack([phase.sin(), phase.cos()], -1)[:, None].expand(*values.shape[:3], 2)
@@ -137,7 +136,7 @@ class ImputeFormer(Network):
             tokens = torch.cat([lifted, embedding.to(lifted.dtype).expand(len(values), -1, -1, -1)], -1)
             for temporal, spatial in zip(self.temporal, self.spatial, strict=True):
                 tokens = spatial(temporal(tokens), embedding)
-        return self.head(tokens.to(values.dtype))
+        return torch.where(values.isnan(), self.head(tokens.to(values.dtype)), values)
 
     def _answer(self, sample: Sample, filled: Tensor) -> Tensor:
         queries = sample.queries
