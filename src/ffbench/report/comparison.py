@@ -1,6 +1,7 @@
 """Which runs can be compared, and the rows of each comparison."""
 
 import json
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from functools import lru_cache
@@ -86,7 +87,8 @@ def _variants(runs: list[Run]) -> dict[str, list[Run]]:
     for (model, _), seeds in variants.items():
         first = next(iter(seeds.values()))
         mark = ONE_FRAME * (not first.facts["sees_adjacent_times"]) + MEDIAN * first.facts["mae_from_median"]
-        tellers = [first.folder.name, f"{first.folder.parent.name}/{first.folder.name}", first.facts["identity"][:6]]
+        folder = re.sub(r"_seed\d+$", "", first.folder.name)
+        tellers = [folder, f"{first.folder.parent.name}/{folder}", first.facts["identity"][:6]]
         tellers = [f"{first.sweep['budget']} budget", *tellers] if first.sweep else tellers
         labels = [f"{model} ({teller}){mark}" for teller in tellers] if namesakes[model] > 1 else [model + mark]
         labelled[next(label for label in labels if label not in labelled)] = list(seeds.values())

@@ -56,7 +56,8 @@ class _Layout:
     @property
     def models(self) -> list[list[str]]:
         simulated = "swe" in self.datasets
-        return [list(dict.fromkeys(self.published["model"])), OURS[: 1 + simulated], CONTROLS[: 5 + simulated]]
+        has_floor = simulated and "full_field" not in set(self.published["regime"])  # which is scored without noise
+        return [list(dict.fromkeys(self.published["model"])), OURS[: 1 + simulated], CONTROLS[: 5 + has_floor]]
 
     @cached_property
     def _rows(self) -> dict[tuple[str, str], pd.DataFrame]:
