@@ -90,7 +90,11 @@ def test_slurm_gets_one_array_and_a_varied_setting_gets_a_figure(monkeypatch, tm
     table = pd.read_csv("tables/sensors_cpu.csv").query("model == 'idw' and regime == 'full_field'")
     assert table["value"].tolist() == [4, 30]
     assert table["mean"].is_monotonic_decreasing
-    assert pd.read_csv("tables/sensors_cpu.csv").query("model == 'noise floor'")["value"].tolist() == [4, 30]
+    shown = pd.read_csv("tables/sensors_cpu.csv").query("value == 30").set_index(["regime", "model"])["mean"]
+    (path,) = Path("runs").rglob("*_sensors30_*/scores.csv")
+    own = pd.read_csv(path).set_index(["regime", "variable", "metric"])["mean"]
+    assert shown["sensor_space", "noise floor"] == pytest.approx(own["sensor_space", "all", "noise_floor"])
+    assert shown["full_field, eta", "idw"] == pytest.approx(own["full_field", "eta", "rmse"])
     assert Path("tables/figures/sensors_cpu_swe.png").exists()
 
 

@@ -44,11 +44,12 @@ def varied_scores(runs: list[Run]) -> dict[str, pd.DataFrame]:
         floor = run.scores.query("metric == 'noise_floor'").assign(model=FLOOR, metric="rmse")
         scores = pd.concat([own, run.controls.assign(model=run.controls["model"] + " (control)"), floor])
         name = f"{setting.rpartition('.')[2]}_{run.sweep['budget']}"
-        parts[name].append(
-            scores.query("variable == 'all' and metric == 'rmse'").assign(
-                value=value if isinstance(value, int | float) else str(value)
-            )
-        )
+        scores = scores.query("metric == 'rmse'").assign(value=value if isinstance(value, int | float) else str(value))
+        parts[name].append(scores.query("variable == 'all'"))
+        field = scores.query("regime == 'full_field' and variable != 'all'")
+        if field["variable"].nunique() > 1:  # channels that no sensor reads would hide what sensors add
+            read = field["variable"].iloc[0]
+            parts[name].append(field[field["variable"] == read].assign(regime=f"full_field, {read}"))
     keys = ["dataset", "regime", "model", "value"]
     return {name: pd.concat(own).groupby(keys)[["mean", "std"]].mean().reset_index() for name, own in parts.items()}
 
