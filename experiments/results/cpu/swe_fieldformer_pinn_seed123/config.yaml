@@ -55,7 +55,7 @@ model:
     hide_sensors: 0.1
     jitter: 0.2
     budget:
-      steps: 840
+      steps: 1200
       batch_size: 128
       learning_rate: 0.004
       weight_decay: 0.0001

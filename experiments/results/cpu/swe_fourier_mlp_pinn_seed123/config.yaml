@@ -50,7 +50,7 @@ model:
     periods: 256
     shortest_period: 100.0
     budget:
-      steps: 2300
+      steps: 3200
       batch_size: 1024
       learning_rate: 0.003
       weight_decay: 0.0001

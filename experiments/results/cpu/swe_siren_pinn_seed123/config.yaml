@@ -50,7 +50,7 @@ model:
     shortest_period: 100.0
     time_stretch: 30.0
     budget:
-      steps: 2000
+      steps: 2900
       batch_size: 1024
       learning_rate: 3.0e-05
       weight_decay: 0.0001
