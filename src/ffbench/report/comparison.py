@@ -75,6 +75,13 @@ def compare(runs: list[Run]) -> list[Comparison]:
     return comparisons
 
 
+def yardsticks(run: Run) -> pd.DataFrame:
+    """The scores of a run's controls and its noise floor, by ``model`` as tables call it and by plain ``name``."""
+    controls = run.controls.assign(name=run.controls["model"], model=run.controls["model"] + " (control)")
+    floor = run.scores.query("metric == 'noise_floor'").assign(model=FLOOR, name=FLOOR, metric="rmse")
+    return pd.concat([controls, floor])
+
+
 def _variants(runs: list[Run]) -> dict[str, list[Run]]:
     """The seeds of each model and its settings, by their label."""
     variants: dict[tuple[str, str], dict[int, Run]] = defaultdict(dict)
@@ -103,12 +110,9 @@ def _rows(variants: dict[str, list[Run]], regime: str) -> pd.DataFrame:
         parts.append(scores.assign(name=scores["model"], model=label, seeds=len(seeds), improving=improving))
         samples[label] = _averaged([own for run in seeds for own in _samples(run, "blocks", regime).values()], seeds)
     runs = [run for seeds in variants.values() for run in seeds]
-    controls = runs[0].controls
-    parts.append(controls.assign(name=controls["model"], model=controls["model"] + " (control)", improving=False))
+    parts.append(yardsticks(runs[0]).assign(improving=False))
     kept = next(filter(None, (_samples(run, "control_blocks", regime) for run in runs)), {})
     samples |= {f"{name} (control)": own for name, own in kept.items()}
-    floor = runs[0].scores.query("metric == 'noise_floor'")
-    parts.append(floor.assign(model=FLOOR, name=FLOOR, metric="rmse", improving=False))
 
     rows = pd.concat(parts)
     rows = rows[(rows["regime"] == regime) & rows["metric"].isin([*SHOWN, "width"])]

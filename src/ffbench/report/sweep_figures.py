@@ -10,7 +10,7 @@ from matplotlib.rcsetup import cycler
 from matplotlib.ticker import NullFormatter, ScalarFormatter
 
 from ffbench.evaluation.record import Run
-from ffbench.report.comparison import FLOOR, Comparison
+from ffbench.report.comparison import FLOOR, Comparison, yardsticks
 
 STYLES = cycler(marker=list("os^D")) * cycler(color=matplotlib.color_sequences["tab10"])
 
@@ -41,8 +41,7 @@ def varied_scores(runs: list[Run]) -> dict[str, pd.DataFrame]:
     for run in (run for run in runs if run.sweep.get("varied")):
         (setting, value), *others = run.sweep["varied"].items()
         own = run.scores.assign(model=run.scores["model"] + "".join(f", {key} {each}" for key, each in others))
-        floor = run.scores.query("metric == 'noise_floor'").assign(model=FLOOR, metric="rmse")
-        scores = pd.concat([own, run.controls.assign(model=run.controls["model"] + " (control)"), floor])
+        scores = pd.concat([own, yardsticks(run)])
         name = f"{setting.rpartition('.')[2]}_{run.sweep['budget']}"
         scores = scores.query("metric == 'rmse'").assign(value=value if isinstance(value, int | float) else str(value))
         parts[name].append(scores.query("variable == 'all'"))
