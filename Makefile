@@ -1,19 +1,29 @@
-PYTHON ?= python3
-TORCH ?= torch==2.13.0
+# The Python of .python-version where it is installed, and otherwise python3.
+WANTED := python$(shell cat .python-version)
+PYTHON ?= $(shell $(WANTED) -c '' 2>/dev/null && echo $(WANTED) || echo python3)
+TORCH ?= torch
 BIN := .venv/bin
+# Written last, and named after the interpreter. A .venv without it is half made or another Python's, and is made again.
+WHICH := import sys, zlib; print(zlib.crc32((sys.version + sys.base_prefix + sys.argv[1]).encode()))
+MADE := .venv/.made-$(shell $(PYTHON) -c '$(WHICH)' "$(CURDIR)")
 READY := .venv/.installed
+PYTEST := $(BIN)/pytest -q -n 2 --dist worksteal
 
-.PHONY: run test lint tables paper bench install
+.PHONY: run test test-slow lint tables paper bench install
 
 run: $(READY)
 	$(BIN)/ffbench fit --config experiments/swe_fieldformer.yaml
 
 test: $(READY)
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	$(PYTEST) -m "not slow"
+
+test-slow: $(READY)
+	$(PYTEST) -m slow
 
 lint: $(READY)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 tables: $(READY)
@@ -27,7 +37,14 @@ bench: $(READY)
 
 install: $(READY)
 
-$(READY): setup.cfg
-	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q "$(TORCH)" -e ".[dev]"
-	touch $@
+INSTALL = $(BIN)/pip install -q "$(TORCH)" -e ".[dev]"
+
+$(MADE):
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 14) or sys.exit("ffbench needs Python 3.14 or later; pass PYTHON=...")'
+	$(PYTHON) -m venv --clear .venv
+	$(INSTALL)
+	touch $@ $(READY)
+
+$(READY): setup.cfg | $(MADE)
+	@[ $@ -nt setup.cfg ] || $(INSTALL)
+	@touch $@

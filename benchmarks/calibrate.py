@@ -21,7 +21,7 @@ from ffbench.models import Network
 from ffbench.models.physics_loss import BALANCE_EVERY
 from ffbench.regimes import Regime
 from ffbench.runner.configs import read, shipped_experiments
-from ffbench.workflows.sweep_plan import plan
+from ffbench.workflows.sweep.plan import plan
 
 SECONDS = 200
 FILE = shipped_experiments() / "sweeps/cpu_steps.yaml"

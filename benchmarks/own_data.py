@@ -16,7 +16,7 @@ import pandas as pd
 from timing import run_command
 
 from ffbench.core.files import data_folder
-from ffbench.workflows.filler import Filler
+from ffbench.workflows.impute.filler import Filler
 
 DAY = 24
 REPORTED = {"points": "1 step", "days": "17-64 steps"}

@@ -13,7 +13,7 @@ def isolated(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FFBENCH_CACHE", str(root / "cache"))
         patch.setenv("OMP_NUM_THREADS", "1")
-        patch.setenv("PYTHONPATH", os.path.dirname(__file__))
+        patch.setenv("PYTHONPATH", os.path.dirname(__file__), prepend=os.pathsep)
         for name in ("DATA", "CACHE", "CONFIG", "ARTIFACT"):
             patch.setenv(f"WANDB_{name}_DIR", str(root / "wandb"))
         yield

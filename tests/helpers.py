@@ -134,7 +134,7 @@ def poison(patch, origin=None):
             if name == "readings":
                 secret = roles == Role.TEST if origin is None else np.arange(roles.shape[1]) > origin
                 garbage = np.where(secret[..., None] & array.notnull().to_numpy(), garbage, array)
-            if not name.startswith("outage_"):
+            if name not in ("outage_role", "outage_context", "lends_gaps", "static", "covariates"):
                 dataset[name] = array.copy(data=garbage)
         self.dataset = dataset
         honest(self, dataset, roles)

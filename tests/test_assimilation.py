@@ -9,8 +9,8 @@ from scipy import stats
 
 from ffbench.core.domain import Domain
 from ffbench.core.records import Observations, Queries
-from ffbench.models.inversion.regression import Normal
-from ffbench.models.inversion.waves import Forcing, free_waves, operator
+from ffbench.models.assimilation.regression import Normal
+from ffbench.models.assimilation.waves import Forcing, free_waves, operator
 from ffbench.physics.equations import HeatEquation, ShallowWaterEquation
 from ffbench.regimes import SensorSpace
 from ffbench.runner import load_model

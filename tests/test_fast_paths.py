@@ -12,7 +12,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from ffbench.core import patches
 from ffbench.core.records import Observations, Queries
 from ffbench.models import FieldFormer, Hybrid, fieldformer, layers, muon
-from ffbench.models.dropout import dropout
+from ffbench.models.layers.dropout import dropout
 
 
 def paper_size(**settings):

@@ -8,8 +8,8 @@ from helpers import bound, data, fit, random_record, score, stations, tiny_model
 
 from ffbench.core.records import Observations, Queries
 from ffbench.models import Hybrid
-from ffbench.models.first_guess import first_guess
-from ffbench.models.hybrid_layers import Warp
+from ffbench.models.hybrid.first_guess import first_guess
+from ffbench.models.layers import Warp
 
 
 def stirred(record, **settings):

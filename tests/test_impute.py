@@ -13,9 +13,9 @@ from helpers import refusal, run, score
 
 import ffbench
 from ffbench.core.errors import FFBenchError
+from ffbench.core.hiding import gap_classes, hide
 from ffbench.sources.sample import sample_network
-from ffbench.workflows import filler
-from ffbench.workflows.hiding import gap_classes, hide
+from ffbench.workflows.impute import filler
 
 VARIABLES = ["pm25", "temperature"]
 
@@ -40,7 +40,7 @@ def files():
 def trained():
     readings, stations = sample_network(8, 40, seed=1)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("ffbench.workflows.methods.PASSES", 6)
+        patch.setattr("ffbench.workflows.impute.methods.PASSES", 6)
         return readings, stations, impute(readings, stations, model=None)
 
 
@@ -84,7 +84,7 @@ def test_checked_readings_play_no_part_in_the_fit(files, monkeypatch):
     check = np.any(hide(first.stations.present, filler.HIDDEN_SHARE, 1 + filler.CHECKS)[1:], 0)
     poisoned = readings.copy()
     poisoned[VARIABLES] = poisoned[VARIABLES].mask(check.reshape(-1, 2), readings[VARIABLES].median(), axis=1)
-    monkeypatch.setattr("ffbench.workflows.methods._Deadline.on_train_batch_end", lambda *_: None)
+    monkeypatch.setattr("ffbench.workflows.impute.methods._Deadline.on_train_batch_end", lambda *_: None)
     for model in ("hybrid", None):
         honest, fooled = (impute(each, model=model, minutes=0.02).fitted for each in (readings, poisoned))
         np.testing.assert_allclose(honest.factors, fooled.factors, rtol=1e-3)

@@ -9,7 +9,7 @@ from matplotlib.image import imread
 
 import ffbench
 from ffbench.sources.sample import sample_network
-from ffbench.workflows import map_files
+from ffbench.workflows.mapping import map_files
 
 HOURS = pd.date_range("2024-01-01", periods=48, freq="h")
 

@@ -7,7 +7,7 @@ from ffbench.core.records import Observations, Queries
 from ffbench.models import FieldFormer, FieldFormerGamma, FieldFormerMLP, FourierMLP, ImputeFormer, RecFNO, Senseiver
 from ffbench.models.layers import Block, attend
 from ffbench.models.recfno import FourierLayer
-from ffbench.models.svgp import strongest_cycles
+from ffbench.models.svgp.model import strongest_cycles
 from ffbench.runner import configs
 from ffbench.runner.parser import Runner
 

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from ffbench.core.errors import FFBenchError
-from ffbench.sources.files.options import ReadOptions
-from ffbench.sources.files.reader import read_stations
+from ffbench.io.reading.options import ReadOptions
+from ffbench.io.reading.reader import read_stations
 
 HOURS = pd.date_range("2024-01-12", periods=48, freq="h")
 TRUTH = np.random.default_rng(0).uniform(1, 2000, (3, 48, 2)).round(2)

@@ -14,7 +14,7 @@ from helpers import command, data, fit, refusal, run, run_process, scores, simul
 from ffbench.report.comparison import compare, find_runs
 from ffbench.runner import configs
 from ffbench.runner.parser import Runner
-from ffbench.workflows.sweep_plan import plan
+from ffbench.workflows.sweep.plan import plan
 
 WAVES = data("FullField", simulation("ShallowWater"), field_points=500)
 

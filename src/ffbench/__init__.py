@@ -4,15 +4,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ffbench.workflows.impute import impute
-    from ffbench.workflows.maps import map_field
+    from ffbench.workflows.impute.command import impute
+    from ffbench.workflows.mapping.command import map_field
 
 __version__ = "0.2.0"
 __all__ = ["impute", "map_field"]
+_WORKFLOWS = {"impute": "impute", "map_field": "mapping", "check": "check", "summarise": "summarise", "place": "place"}
 
 
 def __getattr__(name: str) -> Any:
     """Import a workflow when it is first used, so that the command line starts at once."""
-    if name not in __all__:
+    if name not in _WORKFLOWS:
         raise AttributeError(f"module 'ffbench' has no attribute '{name}'")
-    return getattr(import_module(f"ffbench.workflows.{'impute' if name == 'impute' else 'maps'}"), name)
+    return getattr(import_module(f"ffbench.workflows.{_WORKFLOWS[name]}.command"), name)

@@ -1,7 +1,7 @@
 """The space and time that a record covers."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -25,6 +25,7 @@ class Domain:
         time_step: The length of a step in the dataset's unit of time (hours, for station data).
         periodic: Whether both spatial axes wrap.
         day: Steps per day, or 0 where there is no daily cycle.
+        start: The time of the first step in hours since 1970, or None if the record has no dates.
     """
 
     origin: tuple[float, float]
@@ -33,14 +34,17 @@ class Domain:
     time_step: float = 1.0
     periodic: bool = False
     day: float = 0.0
+    start: float | None = field(default=None, compare=False)
 
     @classmethod
-    def around(cls, positions: NDArray, steps: int, time_step: float = 1.0, day: float = 0.0) -> "Domain":
+    def around(
+        cls, positions: NDArray, steps: int, time_step: float = 1.0, day: float = 0.0, start: float | None = None
+    ) -> Domain:
         """The open square that holds ``positions`` (sensors, 2) with a 5% margin."""
         low, high = positions.min(0), positions.max(0)
         side = 1.1 * float((high - low).max()) or 1.0
         x, y = ((low + high - side) / 2).tolist()
-        return cls((x, y), (side, side), steps, time_step, day=day)
+        return cls((x, y), (side, side), steps, time_step, day=day, start=start)
 
     def offset(self, to: Tensor, start: Tensor) -> Tensor:
         """``to - start`` for positions (..., 2), the short way round on a periodic domain."""
@@ -62,6 +66,10 @@ class Domain:
     def time_of_day(self, steps: Tensor) -> Tensor:
         """As an angle that is zero at the first step, and everywhere if there is no daily cycle."""
         return steps % self.day / self.day * (2 * math.pi) if self.day else steps * 0.0
+
+    def hours(self, steps: Tensor) -> Tensor:
+        """The times of ``steps`` in hours since 1970, in float64. Without dates, they count from the first step."""
+        return (self.start or 0.0) + steps.double() * self.time_step
 
     def to_unit(self, points: Tensor) -> Tensor:
         """Map positions (..., 2) or coordinates (..., 3) into the unit box."""
@@ -86,7 +94,7 @@ class Plane:
     degrees: bool
 
     @classmethod
-    def about(cls, coordinates: NDArray, degrees: bool) -> "Plane":
+    def about(cls, coordinates: NDArray, degrees: bool) -> Plane:
         """The plane about the middle of ``coordinates`` (N, 2)."""
         x, y = coordinates.T
         middle = np.angle(np.exp(1j * np.radians(x)).mean(), deg=True) if degrees else x.mean()  # even across 180°

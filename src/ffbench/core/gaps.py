@@ -102,9 +102,9 @@ class GappedWindows(Windows):
         outage = runs(self.gaps.outages, self.gaps.longest_outage, sensors)[..., None]
         hidden = hidden[..., None] | (outage & (one_channel | (uniform(sensors, 1, 1) > 0.2)))
 
-        if self.gaps.copied:
-            other = record.busy_steps[(uniform() * len(record.busy_steps)).long()] - (uniform() * self.length).long()
-            copy = self._context(record, members, other)[2].isnan()
+        if self.gaps.copied and len(lenders := record.lending_steps):
+            other = lenders[(uniform() * len(lenders)).long()] - (uniform() * self.length).long()
+            copy = record.lent_gaps(members.expand(count, -1), self._steps(other))
             dark = copy.all(1, keepdim=True)  # far from the window, this is mostly the end of the record or of a split
             dark[:, :, max(self.margin - self.length, 0) : self.margin + 2 * self.length] = False
             copy &= ~dark
@@ -151,14 +151,17 @@ class GappedWindows(Windows):
         """The patch of one group of queries, and those with their sensors numbered as in it."""
         members, _ = self._patch(record, _nearest_sensors(record, queries[:1]))
         places = record.patches.place[queries.sensors].masked_fill(queries.sensors < 0, -1)
-        return members, Queries(queries.coordinates, places)
+        return members, Queries(queries.coordinates, places, queries.static)
 
     def _sample(self, record: Observations, members: Tensor, starts: Tensor, queries: Queries) -> Sample:
         starts, owner = starts.unique(return_inverse=True)
         return Sample(*self._context(record, members, starts), queries, owner, record.reporting[members])
 
+    def _steps(self, starts: Tensor) -> Tensor:
+        return starts[:, None] + torch.arange(-self.margin, self.length + self.margin, device=starts.device)
+
     def _context(self, record: Observations, members: Tensor, starts: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        steps = starts[:, None] + torch.arange(-self.margin, self.length + self.margin, device=starts.device)
+        steps = self._steps(starts)
         values = record.read(members.expand(len(starts), -1), steps)
         if self.horizon:  # the window ends at the origin
             values[:, :, self.window.stop :] = torch.nan

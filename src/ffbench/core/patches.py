@@ -26,7 +26,7 @@ class Patches:
     place: Tensor
 
     @classmethod
-    def of(cls, positions: Tensor, reporting: Tensor) -> "Patches":
+    def of(cls, positions: Tensor, reporting: Tensor) -> Patches:
         everyone = torch.arange(len(positions), device=positions.device)
         if len(positions) <= WHOLE:
             return cls(everyone[None], torch.zeros_like(everyone), everyone)

@@ -1,7 +1,9 @@
 """All that a model is told about a dataset before it sees a reading."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
+
+import torch
 
 from ffbench.core.domain import Domain
 from ffbench.core.errors import require
@@ -21,6 +23,10 @@ class Problem:
         spacing: The mean distance from one of those sensors to its nearest neighbour.
         equation: A simulation's equation, as :meth:`ffbench.physics.equations.Equation.describe` gives it.
         horizon: In forecasting, how many steps before a query its readings end; otherwise 0.
+        static: The names of the static covariates.
+        covariates: The names of the changing covariates.
+        units: Each read channel's unit, or an empty string.
+        precise: Whether the readings need float64 to keep their digits.
     """
 
     domain: Domain
@@ -32,9 +38,13 @@ class Problem:
     spacing: float
     equation: dict[str, Any] | None = None
     horizon: int = 0
+    static: list[str] = field(default_factory=list)
+    covariates: list[str] = field(default_factory=list)
+    units: list[str] = field(default_factory=list)
+    precise: bool = False
 
     @classmethod
-    def of(cls, domain: Domain, channels: list[str], training: Observations) -> "Problem":
+    def of(cls, domain: Domain, channels: list[str], training: Observations) -> Problem:
         """That of a record with no equation and no unread channel."""
         mean, std = [], []
         for name, values in zip(channels, training.values.unbind(-1), strict=True):
@@ -45,11 +55,20 @@ class Problem:
         sensors = training.positions[training.reporting]
         distances = domain.distances(sensors, sensors)
         spacing = distances.masked_fill(distances == 0, max(domain.size)).amin(1).mean().item()
-        return cls(domain, channels, channels, mean, std, sensors.tolist(), spacing)
+        return cls(
+            domain,
+            channels,
+            channels,
+            mean,
+            std,
+            sensors.tolist(),
+            spacing,
+            precise=training.values.dtype == torch.float64,
+        )
 
     def to_plain(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
-    def from_plain(cls, plain: dict[str, Any]) -> "Problem":
+    def from_plain(cls, plain: dict[str, Any]) -> Problem:
         return cls(**{**plain, "domain": Domain(**plain["domain"])})

@@ -3,7 +3,7 @@
 Shapes throughout ffbench: S sensors, T time steps, C channels, N queries.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import torch
@@ -29,13 +29,22 @@ class Observations:
 
     Attributes:
         positions: (S, 2) in the domain's planar units.
-        values: (S, T, C) in original units; NaN where a reading is missing or hidden.
+        values: (S, T, C) in original units; NaN where a reading is missing or hidden. They are float32, or
+            float64 where that would lose digits.
+        static: (S, K), the sensors' static covariates, such as elevation; NaN where unknown.
+        covariates: (S, T, F), changing covariates, which are never hidden; NaN where unknown.
+        lends_gaps: (T,), the steps whose gaps training may copy to other times; by default all.
+        offset: The steps from the domain's first step to the record's, which may start later.
         visible: (S, T), whether any channel has a reading.
         tally: (T + 1, S), the number of visible readings before each step.
     """
 
     positions: Tensor
     values: Tensor
+    static: Tensor | None = None
+    covariates: Tensor | None = None
+    lends_gaps: Tensor | None = None
+    offset: int = 0
     visible: Tensor = field(init=False, repr=False)
     tally: Tensor = field(init=False, repr=False)
 
@@ -47,7 +56,9 @@ class Observations:
         )
         require(self.positions.isfinite().all(), "A sensor's position is not finite; give every sensor an x and a y.")
         require(not self.values.isinf().any(), "A reading is infinite; mark missing readings with NaN.")
-        self.positions, self.values = self.positions.float(), self.values.float()
+        self.positions = self.positions.float()
+        if self.values.dtype != torch.float64:
+            self.values = self.values.float()
         self.visible = ~self.values.isnan().all(-1)
         self.tally = torch.nn.functional.pad(self.visible.T.cumsum(0, dtype=torch.int32), (0, 0, 1, 0))
 
@@ -61,9 +72,10 @@ class Observations:
         return self.tally[-1] > 0
 
     @cached_property
-    def busy_steps(self) -> Tensor:
-        """The steps at which any sensor has a visible reading."""
-        return self.visible.any(0).nonzero()[:, 0]
+    def lending_steps(self) -> Tensor:
+        """The steps that may lend their gaps, and at which any sensor has a visible reading."""
+        busy = self.visible.any(0)
+        return (busy if self.lends_gaps is None else busy & self.lends_gaps).nonzero()[:, 0]
 
     @cached_property
     def patches(self) -> Patches:
@@ -75,8 +87,25 @@ class Observations:
         values = self.values[sensors[:, :, None], inside[:, None, :]]
         return values.masked_fill_((inside != steps)[:, None, :, None], torch.nan)
 
-    def to(self, device: torch.device) -> "Observations":
-        return self if self.values.device == device else Observations(self.positions.to(device), self.values.to(device))
+    def lent_gaps(self, sensors: Tensor, steps: Tensor) -> Tensor:
+        """(B, K, W, C), where :meth:`read` has a gap that training may copy."""
+        gaps = self.read(sensors, steps).isnan()
+        if self.lends_gaps is None:
+            return gaps
+        return gaps & self.lends_gaps[steps.clamp(0, self.steps - 1)][:, None, :, None]
+
+    def without(self, hidden: Tensor) -> Observations:
+        """A copy that lacks the readings under ``hidden`` (S, T, C or 1)."""
+        return replace(self, values=self.values.masked_fill(hidden, torch.nan))
+
+    def to(self, device: torch.device, dtype: torch.dtype | None = None) -> Observations:
+        """On ``device``, with the values as ``dtype``."""
+        if self.values.device == device and dtype in (None, self.values.dtype):
+            return self
+        parts = (self.static, self.covariates, self.lends_gaps)
+        static, covariates, lends_gaps = (None if part is None else part.to(device) for part in parts)
+        values = self.values.to(device, dtype)
+        return Observations(self.positions.to(device), values, static, covariates, lends_gaps, self.offset)
 
 
 @dataclass(eq=False)
@@ -86,19 +115,21 @@ class Queries:
     Attributes:
         coordinates: (N, 3): x, y and the time in steps, which may be fractional.
         sensors: (N,), the sensor whose reading is asked for, or -1 for the field itself.
+        static: (N, K), the static covariates of places that are no sensor, where they are known.
     """
 
     coordinates: Tensor
     sensors: Tensor
+    static: Tensor | None = None
 
     @classmethod
-    def anywhere(cls, coordinates: Tensor) -> "Queries":
+    def anywhere(cls, coordinates: Tensor, static: Tensor | None = None) -> Queries:
         """Ask for the field at ``coordinates`` (N, 3)."""
         require(coordinates.shape[1:] == (3,), f"Queries need the shape (N, 3), not {tuple(coordinates.shape)}.")
-        return cls(coordinates.float(), torch.full((len(coordinates),), -1, device=coordinates.device))
+        return cls(coordinates.float(), torch.full((len(coordinates),), -1, device=coordinates.device), static)
 
     @classmethod
-    def at_sensors(cls, positions: Tensor, sensors: Tensor, steps: Tensor) -> "Queries":
+    def at_sensors(cls, positions: Tensor, sensors: Tensor, steps: Tensor) -> Queries:
         """Ask for the readings of ``sensors`` (N,) at ``steps`` (N,)."""
         return cls(torch.cat([positions[sensors].float(), steps[:, None].float()], 1), sensors)
 
@@ -118,11 +149,14 @@ class Queries:
     def __len__(self) -> int:
         return len(self.sensors)
 
-    def __getitem__(self, index: Tensor | slice) -> "Queries":
-        return Queries(self.coordinates[index], self.sensors[index])
+    def __getitem__(self, index: Tensor | slice) -> Queries:
+        return Queries(
+            self.coordinates[index], self.sensors[index], None if self.static is None else self.static[index]
+        )
 
-    def to(self, device: torch.device) -> "Queries":
-        return Queries(self.coordinates.to(device), self.sensors.to(device))
+    def to(self, device: torch.device) -> Queries:
+        static = None if self.static is None else self.static.to(device)
+        return Queries(self.coordinates.to(device), self.sensors.to(device), static)
 
 
 @dataclass(eq=False)
@@ -138,7 +172,7 @@ class Prediction:
     quantiles: Tensor | None = None
 
     @classmethod
-    def gaussian(cls, mean: Tensor, std: Tensor) -> "Prediction":
+    def gaussian(cls, mean: Tensor, std: Tensor) -> Prediction:
         return cls(mean, mean[..., None] + std[..., None] * torch.special.ndtri(QUANTILES).to(mean))
 
 

@@ -57,7 +57,7 @@ class Run:
     controls: pd.DataFrame
 
     @classmethod
-    def read(cls, folder: Path) -> "Run":
+    def read(cls, folder: Path) -> Run:
         try:
             facts = json.loads((folder / "run.json").read_text(encoding="utf-8"))
             require_format(facts.get("format"), folder)

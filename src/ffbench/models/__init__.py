@@ -1,26 +1,28 @@
-"""One file per model. Checkpoints name these classes as ``ffbench.models.<Class>``."""
+"""A file or a folder per model. Checkpoints name these classes as ``ffbench.models.<Class>``."""
 
-from ffbench.models.assimilation import Assimilation
+from ffbench.models.assimilation.model import Assimilation
 from ffbench.models.base import Budget, Model
 from ffbench.models.control import Control
-from ffbench.models.fieldformer import FieldFormer
-from ffbench.models.fieldformer_gamma import FieldFormerGamma
-from ffbench.models.fieldformer_mlp import FieldFormerMLP
+from ffbench.models.fieldformer.gamma import FieldFormerGamma
+from ffbench.models.fieldformer.mlp import FieldFormerMLP
+from ffbench.models.fieldformer.model import FieldFormer
 from ffbench.models.fourier_mlp import FourierMLP
-from ffbench.models.hybrid import Hybrid
+from ffbench.models.gp import *  # noqa: F403
+from ffbench.models.hybrid.model import Hybrid
 from ffbench.models.idw import InverseDistance
 from ffbench.models.imputeformer import ImputeFormer
 from ffbench.models.kriging import Kriging
 from ffbench.models.linear import Linear
 from ffbench.models.mean import Mean
 from ffbench.models.network import Network
+from ffbench.models.past_covariance import *  # noqa: F403
 from ffbench.models.physics_loss import Physics
 from ffbench.models.recfno import RecFNO
 from ffbench.models.senseiver import Senseiver
 from ffbench.models.siren import Siren
 from ffbench.models.smoother import Smoother
 from ffbench.models.solved import Solved
-from ffbench.models.svgp import SVGP
+from ffbench.models.svgp.model import SVGP
 
 __all__ = [
     "SVGP",

@@ -79,8 +79,9 @@ class Model(LightningModule, ABC):
     def bind(self, problem: Problem) -> None:
         keep_freed_memory()
         self.problem, self.sampling = problem, replace(self.sampling, horizon=problem.horizon)
-        self.register_buffer("mean", torch.tensor(problem.mean), persistent=False)
-        self.register_buffer("std", torch.tensor(problem.std), persistent=False)
+        dtype = torch.float64 if problem.precise else torch.float32
+        self.register_buffer("mean", torch.tensor(problem.mean, dtype=dtype), persistent=False)
+        self.register_buffer("std", torch.tensor(problem.std, dtype=dtype), persistent=False)
         self.build(problem)
 
     @abstractmethod
@@ -115,7 +116,7 @@ class Model(LightningModule, ABC):
         channels = self.problem.channels
         require(record.values.shape[-1] == len(channels), f"The readings must have the channels {channels}.")
         require(queries.coordinates.isfinite().all(), "A query's coordinates are not finite; give each an x, y and t.")
-        record, queries = record.to(self.device), queries.to(self.device)
+        record, queries = record.to(self.device, self.mean.dtype), queries.to(self.device)
         answer = Prediction(self.mean.new_zeros(len(queries), len(self.problem.outputs)))
         for group in self.groups(record, queries) if len(queries) else ():
             part = self.estimate(record, queries[group])

@@ -60,7 +60,7 @@ class Control(Solved):
 
     def from_series(self, record: Observations, queries: Queries, series: Tensor, times: Tensor) -> Tensor:
         """``series`` (S, T, C) at ``times``: a sensor's own if it has one, else 1/distance² between the others'."""
-        before, after, share = times.floor().long(), times.ceil().long(), times.frac()[:, None]
+        before, after, share = times.floor().long(), times.ceil().long(), times.frac()[:, None].to(series)
         sensors = queries.sensors
         estimates = torch.lerp(series[sensors, before], series[sensors, after], share)
         estimates[sensors < 0] = torch.nan
@@ -79,8 +79,8 @@ class Control(Solved):
 
     def blend(self, record: Observations, queries: Queries, values: Tensor, power: float) -> Tensor:
         """The inverse-distance mean (N, C) of values (N, S, C); NaN where no sensor has one."""
-        weights = self.problem.domain.inverse_distance(queries.positions, record.positions, power)[:, None]
-        return ((weights @ values.nan_to_num()) / (weights @ (~values.isnan()).float()))[:, 0]
+        weights = self.problem.domain.inverse_distance(queries.positions, record.positions, power)[:, None].to(values)
+        return ((weights @ values.nan_to_num()) / (weights @ (~values.isnan()).to(values)))[:, 0]
 
 
 class SeriesControl(Control):

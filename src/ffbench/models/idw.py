@@ -3,9 +3,9 @@
 from torch import Tensor
 
 from ffbench.core.errors import require
+from ffbench.core.interpolation import interpolate_in_time
 from ffbench.core.records import Observations, Prediction, Queries
 from ffbench.models.control import SeriesControl, or_else, steps_of
-from ffbench.models.linear import interpolate_in_time
 
 
 class InverseDistance(SeriesControl):
@@ -30,11 +30,9 @@ class InverseDistance(SeriesControl):
 
         def at_sensors(values: Tensor) -> Tensor:
             """Every sensor at every step, in two matrix products."""
-            weights, flat = (
-                self.problem.domain.inverse_distance(record.positions, record.positions, power),
-                values.flatten(1),
-            )
-            return (weights @ flat.nan_to_num()).div_(weights @ (~flat.isnan()).float()).view_as(values)
+            weights = self.problem.domain.inverse_distance(record.positions, record.positions, power).to(values)
+            flat = values.flatten(1)
+            return (weights @ flat.nan_to_num()).div_(weights @ (~flat.isnan()).to(values)).view_as(values)
 
         if (queries.sensors >= 0).all():
             estimates = self.once(record, at_sensors)[queries.sensors, steps]

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ffbench.core.errors import require_at_least
+from ffbench.core.interpolation import interpolate_in_time
 from ffbench.core.problem import Problem
 from ffbench.core.records import Examples, Observations, Prediction, Queries
 from ffbench.core.sampling import Points
 from ffbench.models.control import SeriesControl
-from ffbench.models.linear import interpolate_in_time
 
 LAG_BINS = 12
 LEAST_NUGGET = 1e-4

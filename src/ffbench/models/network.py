@@ -46,7 +46,7 @@ class Network(Model):
         return mean_where_known(error.square(), targets)
 
     def standardised(self, sample: Sample) -> Sample:
-        return replace(sample, values=(sample.values - self.mean) / self.std)
+        return replace(sample, values=((sample.values - self.mean) / self.std).float())
 
     def estimate(self, record: Observations, queries: Queries) -> Prediction:
         outputs = self(self.standardised(self.sampling.gather(record, self.problem.domain, queries)))
@@ -55,7 +55,7 @@ class Network(Model):
         return Prediction(self.mean + self.std * outputs)
 
     def training_step(self, batch: Batch) -> Tensor:
-        loss = self.loss(self.standardised(batch.sample), (batch.targets - self.mean) / self.std)
+        loss = self.loss(self.standardised(batch.sample), ((batch.targets - self.mean) / self.std).float())
         if not self.physics:
             return loss
 

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 
 from ffbench.core.errors import require_positive
+from ffbench.core.interpolation import interpolate_in_time
 from ffbench.models.control import SeriesControl
-from ffbench.models.linear import interpolate_in_time
 
 WIDTHS = [2 ** (half / 2) for half in range(-2, 17)]
 

@@ -1,6 +1,7 @@
 """The base of the models that take no gradient steps."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -32,3 +33,17 @@ class Solved(Model):
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return torch.optim.SGD([self.anchor], lr=0.0)
+
+
+class Learned(nn.Module):
+    """Fitted values whose shapes depend on the data. Checkpoints keep ``values``: tensors and plain types only."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.values: dict[str, Any] = {}
+
+    def get_extra_state(self) -> dict[str, Any]:
+        return self.values
+
+    def set_extra_state(self, state: dict[str, Any]) -> None:
+        self.values = state

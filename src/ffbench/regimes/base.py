@@ -70,7 +70,7 @@ class Regime(LightningDataModule, ABC):
 
         def showing(visible: NDArray) -> Observations:
             values = np.where(visible[..., None], dataset["readings"].to_numpy(), np.nan)
-            return Observations(sensor_positions(dataset), torch.from_numpy(values))
+            return observations(dataset, values)
 
         self.roles = roles
         trained, validating = roles == Role.TRAIN, self.validation_context(roles)
@@ -145,6 +145,13 @@ class Regime(LightningDataModule, ABC):
         return batch  # the loaders build batches on the device
 
 
+def observations(dataset: xr.Dataset, values: NDArray) -> Observations:
+    """``values`` (S, T, C) with all else of ``dataset`` that a model may see."""
+    names = ("static", "covariates", "lends_gaps")
+    parts: dict[str, Any] = {name: torch.tensor(dataset[name].to_numpy()) for name in names if name in dataset}
+    return Observations(sensor_positions(dataset), torch.from_numpy(values), **parts)
+
+
 def fingerprint(*arrays: NDArray) -> str:
     digest = hashlib.sha256()
     for array in arrays:
@@ -156,4 +163,6 @@ def _describe(dataset: xr.Dataset, training: Observations) -> Problem:
     channels = dataset["channel"].to_numpy().tolist()
     outputs = dataset["component"].to_numpy().tolist() if "field" in dataset else channels
     problem = Problem.of(dataset.attrs["domain"], channels, training)
-    return replace(problem, outputs=outputs, equation=dataset.attrs.get("equation"))
+    labels = {"static": "static_name", "covariates": "covariates_name", "units": "unit"}
+    named = {field: dataset[label].to_numpy().tolist() for field, label in labels.items() if label in dataset.coords}
+    return replace(problem, outputs=outputs, equation=dataset.attrs.get("equation"), **named)

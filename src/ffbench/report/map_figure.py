@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from ffbench.sources.files.stations import Stations
-from ffbench.sources.files.variables import Variable
+from ffbench.io.reading.stations import Stations
+from ffbench.io.reading.variables import Variable
 
 MOST_SHOWN = 16
 

@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
+from ffbench.io.reading.names import listing
+from ffbench.io.reading.stations import Stations
+from ffbench.io.reading.variables import channel_slices
 from ffbench.report.map_figure import draw_stations
-from ffbench.sources.files.names import listing
-from ffbench.sources.files.stations import Stations
-from ffbench.sources.files.variables import channel_slices
 
 MOST_LABELS = 60
 SHOWN_STATIONS = 3

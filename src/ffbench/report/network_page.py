@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from ffbench import __version__
+from ffbench.io.reading.stations import Stations
 from ffbench.report import network_figures as figures
-from ffbench.sources.files.stations import Stations
 
 MOST_DRAWN = 24
 """Further variables get their tables alone."""

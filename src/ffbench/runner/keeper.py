@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from lightning.pytorch import LightningModule, Trainer
 from lightning.pytorch.callbacks import Checkpoint
+from lightning_utilities import apply_to_collection
 
 from ffbench.core.errors import require
 from ffbench.core.records import Examples
@@ -71,7 +72,9 @@ class Keeper(Checkpoint):
         checkpoint["ffbench"] = {"format": FORMAT, **vars(self.history), "folds": folds}
 
     def _keep_weights(self) -> None:
-        self.fold.weights = {name: tensor.cpu().clone() for name, tensor in self.model.state_dict().items()}
+        self.fold.weights = apply_to_collection(
+            dict(self.model.state_dict()), torch.Tensor, lambda each: each.cpu().clone()
+        )
         self._improved = True
 
     def _clock(self) -> float:

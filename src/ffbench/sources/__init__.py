@@ -4,9 +4,9 @@ from ffbench.sources.aqi36 import AQI36
 from ffbench.sources.base import Source, station_dataset
 from ffbench.sources.beijing import BeijingWeather
 from ffbench.sources.delhi import DelhiAtmosphere, DelhiPollution
-from ffbench.sources.files.source import StationFiles
 from ffbench.sources.periodic import Heat, ShallowWater
 from ffbench.sources.pollution import PollutionSim
+from ffbench.sources.station_files import StationFiles
 
 __all__ = [
     "AQI36",

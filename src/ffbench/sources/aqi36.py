@@ -17,6 +17,8 @@ class AQI36(Source):
 
     Those of the test months are tested, and nothing from those months is trained on. Those in the last tenth of the
     validation months validate. As in the literature, the test sees ``pm25_missing`` and nothing more.
+
+    The test's gaps were copied from the months that follow the test months, so only the validation months lend theirs.
     """
 
     def load(self) -> xr.Dataset:
@@ -36,7 +38,11 @@ class AQI36(Source):
             [Role.TEST, Role.NONE, Role.VALIDATION],
             Role.TRAIN,
         )
-        return dataset.assign(outage_role=(READING[:2], roles.astype(np.int8)), outage_context=(READING[:2], ~target))
+        return dataset.assign(
+            outage_role=(READING[:2], roles.astype(np.int8)),
+            outage_context=(READING[:2], ~target),
+            lends_gaps=("time", month.isin(VALIDATION_MONTHS).to_numpy()),
+        )
 
     def _read(self, name: str, sites: pd.DataFrame) -> xr.Dataset:
         wide = read_columns(local_file("aqi36", name), ["datetime"], list(sites.index))

@@ -1,0 +1,71 @@
+"""The ``ffbench`` command: parses and dispatches. Heavy libraries are imported only once a command needs them."""
+
+import argparse
+import io
+import pkgutil
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any, NoReturn
+
+import ffbench
+from ffbench.core.errors import FFBenchError
+
+JOBS = {
+    "fit": "train a model, score it beside the controls and write a run folder",
+    "test": "score a checkpoint on the test split",
+    "validate": "score a checkpoint on the validation split",
+    "predict": "write a checkpoint's predictions",
+}
+COMMANDS = ("check", "impute", "summarise", "mapping", "place", "sweep", "results")
+"""The modules of this package that add commands. Each command names its function as ``run``, module:function."""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise FFBenchError(f"{message}. See `{self.prog} --help`.")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="ffbench",
+        description="Fill gaps in sparse sensor networks, and reconstruct the field between sensors.",
+        epilog="Start with: ffbench impute readings.csv -o filled.csv, or ffbench fit --config swe_fieldformer",
+    )
+    parser.add_argument("--version", action="version", version=f"ffbench {ffbench.__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in JOBS.items():
+        commands.add_parser(name, help=summary)
+    for name in COMMANDS:
+        if find_spec(f"ffbench.cli.{name}"):
+            import_module(f"ffbench.cli.{name}").add_commands(commands)
+    return parser
+
+
+def _dispatch(arguments: list[str]) -> None:
+    if arguments and arguments[0] in JOBS:
+        from ffbench import runner
+
+        if arguments[0] == "fit":
+            runner.fit(arguments[1:])
+        else:
+            runner.evaluate(arguments[0], arguments[1:])
+        return
+    options = vars(_parser().parse_args(arguments))
+    pkgutil.resolve_name(options.pop("run"))(**options)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return its exit status: 2 for a fault that the user can mend."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # users' names may be beyond the terminal's encoding
+    try:
+        _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+    except (FFBenchError, OSError) as error:
+        print(f"ffbench: error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,24 @@
+"""The options of ``ffbench download`` and ``ffbench tables``."""
+
+from pathlib import Path
+from typing import Any
+
+
+def add_commands(commands: Any) -> None:
+    download = commands.add_parser("download", help="fetch real datasets into $FFBENCH_DATA or the user's cache")
+    download.add_argument("datasets", nargs="+", metavar="DATASET", help="delhi, aqi36 or beijing")
+    download.add_argument("--host", help="a mirror of raw.githubusercontent.com")
+    tables = commands.add_parser("tables", help="write tables and figures from run folders")
+    tables.add_argument(
+        "folders", nargs="*", type=Path, default=[Path("runs")], help="searched for runs (default: runs)"
+    )
+    tables.add_argument("--out", type=Path, default=Path("tables"), help="where they go (default: tables)")
+    download.set_defaults(run="ffbench.cli.results:download_all")
+    tables.set_defaults(run="ffbench.report.tables:write_tables")
+
+
+def download_all(datasets: list[str], host: str | None) -> None:
+    from ffbench.sources.downloads import download
+
+    for dataset in datasets:
+        print(f"{dataset} is in {download(dataset, host)}")

@@ -1,0 +1,1 @@
+"""FieldFormer and the paper's two ablations of it."""

@@ -1,0 +1,3 @@
+"""The model ``gp`` and its parts."""
+
+__all__: list[str] = []

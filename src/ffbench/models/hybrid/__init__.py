@@ -1,0 +1,1 @@
+"""The model ``hybrid`` and its parts."""

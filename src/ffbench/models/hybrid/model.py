@@ -1,0 +1,223 @@
+"""The hybrid: a global first guess, corrected by local attention, with calibrated quantiles."""
+
+import math
+from dataclasses import replace
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from ffbench.core.errors import require, require_at_least, require_share
+from ffbench.core.gaps import GappedWindows, Gaps
+from ffbench.core.problem import Problem
+from ffbench.core.records import MEDIAN, QUANTILES, Examples, Observations, Prediction, Queries, quantile_loss
+from ffbench.core.sampling import Sample
+from ffbench.models.base import Budget
+from ffbench.models.hybrid.blocks import SpaceTimeBlock
+from ffbench.models.hybrid.first_guess import ALTERNATIVES, CLUES, first_guess
+from ffbench.models.hybrid.muon import MuonWithAdamW
+from ffbench.models.hybrid.neighbours import MIX_ALTERNATIVES, MIX_CLUES, Affinities, mixed_clues
+from ffbench.models.layers import HIDDEN_KEY, Warp, fast_precision, mlp
+from ffbench.models.network import Network, mean_where_known
+
+PLACES_AT_ONCE = 128
+CALIBRATION_TARGETS = 20_000
+
+
+class Hybrid(Network):
+    """Fills a whole window of all sensors in one pass, and gives a mean, a median and 19 quantiles.
+
+    Any other place joins the window as a sensor without readings, which listens to the others and is not heard.
+
+    Args:
+        window: The steps that attention covers; an even number.
+        margin: The further steps on either side from which the first guess bridges long outages.
+        width: The width of a token.
+        layers: Blocks of attention across sensors and along time.
+        heads: Attention heads.
+        dropout: The dropout rate.
+        gaps: The gaps that training cuts.
+        hide_sensors: The share of training windows that hide whole sensors instead, and treat them as unseen.
+        budget: The training settings. The attention blocks are trained by Muon.
+        mixes: How many means of the other sensors, with weights learned pair by pair, join the first guess's clues.
+            With any, attention also learns a bias per pair.
+        favour_median: How much of the mean's squared error gives way, in the loss, to the median's absolute error.
+    """
+
+    name = "hybrid"
+    sampling: GappedWindows
+    trained_at: Tensor
+    stretch: Tensor
+    """(C,), the factor on the quantiles' distances from the median that gives 90% coverage on validation."""
+
+    def __init__(
+        self,
+        window: int = 24,
+        margin: int = 168,
+        width: int = 48,
+        layers: int = 3,
+        heads: int = 3,
+        dropout: float = 0.1,
+        gaps: Gaps = Gaps(),
+        hide_sensors: float = 0.05,
+        budget: Budget = Budget(steps=3000, batch_size=4, learning_rate=4e-3, weight_decay=0.05, rounds=3),
+        mixes: int = 0,
+        favour_median: float = 0.0,
+    ) -> None:
+        require(window >= 2 and window % 2 == 0, f"window is {window}; set it to an even number of 2 or more.")
+        require_at_least(1, width=width, layers=layers, heads=heads)
+        require_at_least(0, mixes=mixes)
+        require_share(dropout=dropout, favour_median=favour_median)
+        windows = GappedWindows(
+            batch_size=budget.batch_size, hide_sensors=hide_sensors, length=window, margin=margin, gaps=gaps
+        )
+        super().__init__(windows, budget)
+        self.width, self.layers, self.heads, self.dropout = width, layers, heads, dropout
+        self.mixes, self.favour_median = mixes, favour_median
+        self.alternatives = ALTERNATIVES + MIX_ALTERNATIVES * mixes
+
+    def build(self, problem: Problem) -> None:
+        channels, width, sensors = len(problem.channels), self.width, len(problem.sensors)
+        self.register_buffer("trained_at", torch.tensor(problem.sensors), persistent=False)
+        self.register_buffer("stretch", torch.ones(channels))
+        self.warp = Warp(channels)
+        self.embed = mlp(channels * (CLUES + MIX_CLUES * self.mixes) + 4, 2 * width, width)
+        self.identities = nn.Parameter(0.1 * torch.randn(sensors, width))
+        self.site_levels = nn.Parameter(torch.zeros(sensors, channels))
+        self.geometry = mlp(4, 32, self.layers * self.heads)
+        if self.mixes:
+            self.affinities = Affinities(problem, self.mixes + self.layers * self.heads)
+        blocks = (SpaceTimeBlock(width, self.heads, self.sampling.length, self.dropout) for _ in range(self.layers))
+        self.blocks = nn.ModuleList(blocks)
+        last = nn.Linear(2 * width, channels * (self.alternatives + 2 + len(QUANTILES) - 1))
+        for parameter in last.parameters():
+            nn.init.zeros_(parameter)
+        self.head = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.GELU(), last)
+
+    def calibrate(self, record: Observations, validation: Examples) -> None:
+        self.warp.fit(record.values)
+
+    def recalibrate(self, validation: Examples) -> None:
+        """Split conformal prediction, on stretches of time spread through the validation targets."""
+        every = math.ceil(len(validation.queries) / CALIBRATION_TARGETS)
+        chosen = validation.queries.steps // (4 * self.sampling.length) % every == 0
+        self.stretch.fill_(1)
+        quantiles = self.predict(validation.record, validation.queries[chosen]).quantiles
+        if quantiles is None:
+            return
+        low, median, high = quantiles[:, : self.width_out, [0, MEDIAN, -1]].unbind(-1)
+        values = validation.values[chosen].to(median)
+        needed = (values - median).abs() / torch.where(values < median, median - low, high - median).clamp(min=1e-12)
+        self.stretch.copy_(needed.nanquantile(0.9, 0).nan_to_num(1.0).clamp(0.25, 4))
+
+    def optimiser(self) -> torch.optim.Optimizer:
+        return MuonWithAdamW(self, self.blocks, self.budget)
+
+    def standardised(self, sample: Sample) -> Sample:
+        return replace(sample, values=self.warp(sample.values))
+
+    def forward(self, sample: Sample) -> Tensor:
+        """(N, 1 + 19, C): the mean and the quantiles on the warped scale. Every query must be at a sensor."""
+        return self._answer(sample)[0]
+
+    def _answer(self, sample: Sample) -> tuple[Tensor, Tensor]:
+        """What :meth:`forward` gives, and the size (N, C) of an error in original units."""
+        domain, window, positions = self.problem.domain, self.sampling.window, sample.positions[0]
+        values, steps = sample.values, sample.steps[:, window]
+        distances = domain.distances(positions, positions) / self.problem.spacing
+        first = first_guess(values, distances, window, domain.day)
+
+        known = (domain.distances(positions, self.trained_at) < 1e-4 * self.problem.spacing) & sample.reporting[:, None]
+        known = known / known.sum(1, keepdim=True).clamp(min=1)
+        strangers = torch.zeros_like(values[:, :, 0, 0]) if sample.strangers is None else sample.strangers.float()
+        identity = (known @ self.identities) * (1 - strangers[..., None])
+        heard = ~values.isnan().flatten(2).all(-1)
+        keys = heard[:, None, :] | torch.eye(len(positions), dtype=torch.bool, device=heard.device)
+        biases = self._geometry(positions, distances)[:, None] + ~keys[:, None] * HIDDEN_KEY
+
+        clues = first.clues
+        if self.mixes:
+            pairs = self.affinities(known.argmax(1), known.sum(1) * (1 - strangers))
+            biases = biases + 8 * pairs[:, self.mixes :].unflatten(1, (self.layers, self.heads)).transpose(0, 1)
+            mixed = mixed_clues(first, 4 * pairs[:, : self.mixes], distances, window).flatten(-2)
+            estimates, others = mixed.tensor_split([MIX_ALTERNATIVES * self.mixes], -1)
+            clues = torch.cat([estimates, clues, others], -1)
+
+        phase = domain.time_of_day(steps)[..., None]
+        clock = torch.cat([phase.sin(), phase.cos(), (2 * phase).sin(), (2 * phase).cos()], -1)
+        features = torch.cat([clues.flatten(3), clock[:, None].expand(-1, len(positions), -1, -1)], -1)
+        with fast_precision(self, features):
+            tokens = self.embed(features)
+            tokens = tokens + identity[:, :, None].to(tokens.dtype)
+            for block, bias in zip(self.blocks, biases, strict=True):
+                tokens = block(tokens, bias)
+
+        owner, sensors = sample.owner, sample.queries.sensors
+        at = owner, sensors, (sample.queries.steps - steps[owner, 0]).clamp(0, steps.shape[1] - 1)
+        outputs = self.head(tokens[at].float()).unflatten(1, (values.shape[-1], -1))
+        gates, shift, skew, rises = outputs.split([self.alternatives, 1, 1, len(QUANTILES) - 1], -1)
+        median = shift + (gates * clues[..., : self.alternatives][at]).sum(-1, keepdim=True) / 2
+        ladder = functional.pad((functional.softplus(rises) * _NORMAL_RISES.to(rises)).cumsum(-1), (1, 0))
+        offsets = median + torch.cat([skew / 4, ladder - ladder[..., MEDIAN, None]], -1)
+
+        # A hidden sensor's own level cannot be told from the others. In training a parameter of its own absorbs it,
+        # so that the network gains nothing by recognising which sensor is hidden.
+        guess = first.guess[at] + (known @ self.site_levels)[sensors] * strangers[owner, sensors, None] * 4
+        scale = first.scale[owner, 0, 0]
+        return guess[:, None] + scale[:, None] * offsets.mT, scale * self.warp.slope(first.guess[at])
+
+    def _geometry(self, positions: Tensor, distances: Tensor) -> Tensor:
+        """(layers, heads, S, S): how much each sensor heeds each other, starting as a power of their distance."""
+        offsets = self.problem.domain.offset(positions[None], positions[:, None]) / self.problem.spacing
+        far = (distances + 0.2).log()[..., None]
+        learned = self.geometry(
+            torch.cat([offsets / (distances[..., None] + 1), far, 1 / (1 + 4 * distances[..., None])], -1)
+        )
+        powers = torch.linspace(0.5, 3, self.heads, device=far.device).repeat(self.layers)
+        return (learned - powers * far).permute(2, 0, 1).unflatten(0, (self.layers, self.heads))
+
+    def loss(self, sample: Sample, targets: Tensor) -> Tensor:
+        """The quantile loss plus the mean's squared error, both in original units.
+
+        The squares are divided by the expected size of an error, which evens out their gradients and, as it depends
+        on the context alone, leaves the best answer where it was.
+        """
+        warped, size = self._answer(sample)
+        answers, truth = (self.warp.inverse(warped) - self.mean) / self.std, targets.nan_to_num()
+        squares = (answers[:, 0] - truth).square() * self.std / size
+        central = torch.lerp(squares, (answers[:, 1 + MEDIAN] - truth).abs(), self.favour_median)
+        return mean_where_known(quantile_loss(answers[:, 1:].mT, truth) + central / 2, targets)
+
+    def estimate(self, record: Observations, queries: Queries) -> Prediction:
+        if self.sampling.horizon:
+            warped = self._anywhere(self.standardised(self.sampling.gather(record, self.problem.domain, queries)))
+        else:
+            sample, shares = self.sampling.overlapping(record, queries)
+            warped = (shares[..., None, None] * self._anywhere(self.standardised(sample)).unflatten(0, (2, -1))).sum(0)
+        answers = self.warp.inverse(warped)
+        median = answers[:, 1 + MEDIAN, None]
+        quantiles = median + self.stretch * (answers[:, 1:] - median)
+        return Prediction(answers[:, 0].maximum(self.warp.floor), quantiles.maximum(self.warp.floor).mT)
+
+    def _anywhere(self, sample: Sample) -> Tensor:
+        """:meth:`forward` for any queries."""
+        away = sample.queries.sensors < 0
+        answers = sample.values.new_empty(len(away), 1 + len(QUANTILES), self.width_out)
+        if not away.all():
+            answers[~away] = self(replace(sample, queries=sample.queries[~away], owner=sample.owner[~away]))
+        for context in sample.owner[away].unique():
+            for index in (away & (sample.owner == context)).nonzero()[:, 0].split(PLACES_AT_ONCE):
+                answers[index] = self(_with_places(sample, context, sample.queries[index]))
+        return answers
+
+
+_NORMAL_RISES = torch.special.ndtri(QUANTILES).diff()
+
+
+def _with_places(sample: Sample, context: Tensor, queries: Queries) -> Sample:
+    """One context of ``sample``, with a sensor without readings at each place of ``queries``."""
+    places, which = queries.positions.unique(dim=0, return_inverse=True)
+    values = functional.pad(sample.values[context], (0, 0, 0, 0, 0, len(places)), value=torch.nan)
+    positions, reporting = torch.cat([sample.positions[0], places]), functional.pad(sample.reporting, (0, len(places)))
+    asked = Queries(queries.coordinates, len(sample.reporting) + which)
+    return Sample(positions[None], sample.steps[context][None], values[None], asked, torch.zeros_like(which), reporting)

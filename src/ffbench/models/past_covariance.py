@@ -1,0 +1,3 @@
+"""The control ``past_covariance``."""
+
+__all__: list[str] = []

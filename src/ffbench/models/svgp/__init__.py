@@ -1,0 +1,1 @@
+"""The model ``svgp`` and its Gaussian process."""

@@ -1,0 +1,1 @@
+"""``ffbench wandb``: uploads and the comparison workspace."""

@@ -1,0 +1,1 @@
+"""``ffbench impute``: filling the gaps of a user's files."""

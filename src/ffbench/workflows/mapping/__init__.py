@@ -1,0 +1,1 @@
+"""``ffbench map``: the field between a user's stations."""

@@ -1,0 +1,1 @@
+"""``ffbench sweep``: running a matrix of experiments."""
