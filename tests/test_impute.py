@@ -228,20 +228,22 @@ def test_points_of_the_compass_stay_words():
 def test_a_station_without_readings_is_estimated_and_named(layout):
     truth, stations = sample_network(12, 6, gaps=False)
     readings = truth[truth["station"] != "S03"][["station", "time", "temperature"]]
-    stations.loc[12] = ["far away", 100.0, 10.0]
     if layout == "wide":
-        result = impute(readings.pivot(index="time", columns="station", values="temperature"), stations, "out.csv")
+        result = impute(
+            readings.pivot(index="time", columns="station", values="temperature"),
+            stations,
+            "out.csv",
+            all_stations=True,
+        )
         estimates, flags = result.filled["S03"], result.flags["S03_filled"]
     else:
-        result = impute(readings, stations, "out.csv")
+        result = impute(readings, stations, "out.csv", all_stations=True)
         estimates, flags = (
             result.filled.query("station == 'S03'")[name] for name in ("temperature", "temperature_filled")
         )
     assert flags.all()
     np.testing.assert_allclose(estimates, truth.query("station == 'S03'")["temperature"], atol=2)
-    assert re.search(
-        "not added: far away.*estimated from other stations throughout, at S03", str(result.stations.notes)
-    )
+    assert re.search("estimated from other stations throughout, at S03", str(result.stations.notes))
     assert "station left out" in set(result.errors["gap"])
 
 

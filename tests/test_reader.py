@@ -50,7 +50,7 @@ def refused(message, files, sensors=None, **options):
 def assert_truth(stations, channels=(0, 1), hours=HOURS):
     assert stations.sensors == NAMES
     np.testing.assert_array_equal(stations.axis.times, hours)
-    np.testing.assert_array_equal(stations.values, TRUTH[..., channels].astype(np.float32))
+    np.testing.assert_array_equal(stations.values, TRUTH[..., channels])
 
 
 @pytest.mark.parametrize(
@@ -141,7 +141,7 @@ def test_files_of_different_periods_are_not_guessed_at():
     files = [saved(table[:24], "a.csv"), saved(table[24:], "b.csv")]
     refused("--sensor file .* --sensor none", files)
     assert read(files, sensor="file").sensors == ["a", "b"]
-    np.testing.assert_array_equal(read(files, sensor="none").values[0], TRUTH[1].astype(np.float32))
+    np.testing.assert_array_equal(read(files, sensor="none").values[0], TRUTH[1])
 
 
 def test_times_in_parts():

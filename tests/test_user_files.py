@@ -55,7 +55,7 @@ def test_epa():
 
 def test_ukair():
     stations = filled("ukair_AirQualityDataHourly_a.csv").stations
-    assert stations.values[0, stations.axis.times == np.datetime64("2024-01-02"), 0] == np.float32(2.61267)
+    assert stations.values[0, stations.axis.times == np.datetime64("2024-01-02"), 0] == 2.61267
     assert stations.coordinates.tolist() == [[-2.959861, 56.475434]]
 
 

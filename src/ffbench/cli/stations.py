@@ -35,4 +35,5 @@ def station_command(commands: Any, name: str, summary: str, example: str) -> arg
     for flag, (count, placeholder, meaning) in READING.items():
         action = "extend" if count == "+" else "store"
         reading.add_argument(f"--{flag}", action=action, nargs=count, metavar=placeholder, help=meaning)
+    reading.add_argument("--all-stations", action="store_true", help="add the stations that only --sensors lists")
     return parser

@@ -40,7 +40,7 @@ class StationFiles(Source):
         hours = axis.step.microseconds / 3.6e9
         dataset = station_dataset(
             self.name or Path(self.files[0]).name.partition(".")[0],
-            stations.values,
+            stations.values.astype(np.float32),
             positions,
             np.arange(axis.count),
             stations.channels,

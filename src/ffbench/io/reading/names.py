@@ -27,6 +27,7 @@ MEANINGS = {
     "y": r"(utm )?(y|northing)( (m|km|ft|utm|coord\w*))*",
     "flag": r"(.* )?(flags?|status|qc|qa|qn|qualifier|qualitaets|validity|valid|ind)( .*)?|quality",
     "label": r"(.* )?(id|code|elevation|elev|altitude|alt)( .*)?|poc|weekday|week",
+    "elevation": r"(\w+ )?(elevation|elev|altitude|alt|height|\w*hoehe|höhe|hoogte|altitud|z|m?asl)( .*)?",
     "angle": r"(.* )?(wd|wdir|wind ?dir\w*|wind from direction|windrichtung|direction|drct)( .*)?",
     "humidity": r"(.* )?(rh|humidity|feuchte)( .*)?",
     "quantity": (
@@ -65,6 +66,12 @@ def pick(wanted: str, names: Iterable[str], flag: str) -> str:
             return found[0]
     close = difflib.get_close_matches(wanted, names, 6, cutoff=0)
     raise FFBenchError(f"{flag} names '{wanted}', which the data do not have; choose from {listing(close)}.")
+
+
+def unit_of(name: str) -> str:
+    """The unit in the brackets that end a column's name, or after its last comma."""
+    found = re.search(r"[(\[]([^\[\]]+)[)\]]$|, ([^,\s]+)$", name)
+    return (found[1] or found[2]).strip() if found else ""
 
 
 def listing(names: Iterable[object], most: int = 6) -> str:

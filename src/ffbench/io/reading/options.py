@@ -30,6 +30,7 @@ class ReadOptions:
         separator: The field separator of text files.
         encoding: The encoding of text files.
         sheet: The sheet of an Excel file; by default every sheet that has dated rows.
+        all_stations: Whether stations that only the table of stations lists are added, without readings.
     """
 
     time: Sequence[str] = ()
@@ -48,6 +49,7 @@ class ReadOptions:
     separator: str | None = None
     encoding: str = "utf-8"
     sheet: str | None = None
+    all_stations: bool = False
 
     def __post_init__(self) -> None:
         for field in fields(self):

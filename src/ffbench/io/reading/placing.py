@@ -4,19 +4,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ffbench.core.domain import Plane
 from ffbench.core.errors import require
 from ffbench.io.reading.layout import Layout
 from ffbench.io.reading.names import listing, means
 from ffbench.io.reading.rows import Rows
 from ffbench.io.reading.sites import Sites, read_coordinates
 
-REACH = 2.0
-"""A station without rows is added if it is this many of the network's widest spacings from a station, or nearer."""
-
 
 def place_stations(
-    rows: Rows, layout: Layout, sensor_of: NDArray, names: list[str], sites: Sites | None, decimal: str
+    rows: Rows, layout: Layout, sensor_of: NDArray, names: list[str], sites: Sites | None, decimal: str, everyone: bool
 ) -> tuple[NDArray, bool, list[str]]:
     """The coordinates (S, 2), whether they are degrees, and the names with those that only ``sites`` lists."""
     coordinates, degrees = np.full((len(names), 2), np.nan), True
@@ -37,26 +33,13 @@ def place_stations(
             f"Only one of {sites.name} and the readings has its coordinates in degrees; list every station in it.",
         )
         coordinates, degrees = np.where(np.isnan(listed), coordinates, listed), sites.degrees
-        near = _within_reach(coordinates, left, degrees) if len(layout.sensor) < 2 and not rows.series else {}
+        near = left if everyone and len(layout.sensor) < 2 and not rows.series else {}
         if len(near) < len(left):
             rows.notes.append(
-                f"Listed in {sites.name}, but with no rows and not added: {listing(sorted(left.keys() - near))}."
+                f"Listed in {sites.name}, with no rows; --all-stations adds them: {listing(sorted(left.keys() - near))}."
             )
         coordinates, names = np.vstack([coordinates, *near.values()]), [*names, *near]
     unplaced = [name for name, place in zip(names, coordinates, strict=True) if np.isnan(place).any()]
     if 0 < len(unplaced) < len(names):
         rows.notes.append(f"No coordinates, which a row in the --sensors table would give: {listing(unplaced)}.")
     return coordinates, degrees, names
-
-
-def _within_reach(coordinates: NDArray, others: dict[str, NDArray], degrees: bool) -> dict[str, NDArray]:
-    from scipy.spatial import KDTree
-
-    known = coordinates[~np.isnan(coordinates[:, 0])]
-    if len(known) < 2 or not others:
-        return {}
-    plane = Plane.about(known, degrees)
-    tree = KDTree(plane.positions(known))
-    widest = tree.query(tree.data, 2)[0][:, 1].max()
-    distances = tree.query(plane.positions(np.array(list(others.values()))))[0]
-    return {name: others[name] for name, distance in zip(others, distances, strict=True) if distance <= REACH * widest}

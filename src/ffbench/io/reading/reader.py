@@ -10,7 +10,7 @@ from ffbench.core.errors import FFBenchError, require
 from ffbench.io.reading.axis import Axis, Step, strays
 from ffbench.io.reading.cells import text
 from ffbench.io.reading.layout import Layout, find_keys, find_values, labels_of
-from ffbench.io.reading.names import identity, listing, means, pick
+from ffbench.io.reading.names import identity, listing, means, pick, unit_of
 from ffbench.io.reading.netcdf import MOST_VALUES
 from ffbench.io.reading.numbers import NumberReader, codes_among
 from ffbench.io.reading.options import ReadOptions
@@ -54,15 +54,23 @@ def read_stations(readings: Readings, sensors: Table | None = None, options: Rea
     series = sensor_of[:, 0] * (len(variables) + 1) + variable_of[:, 0] + np.zeros(len(values), int)
     rows.clocks[0] = localised(rows.clocks[0], series, options.timezone)
     times, place, axis = _place_in_time(rows, series, options)
-    coordinates, degrees, names = place_stations(rows, layout, sensor_of, names, sites, numbers.decimal)
+    coordinates, degrees, names = place_stations(
+        rows, layout, sensor_of, names, sites, numbers.decimal, options.all_stations
+    )
     require(
         len(names) * axis.count * len(variables) <= MOST_VALUES,
         f"{len(names)} stations × {axis.count:,} steps of {axis.step} × {len(variables)} variables is over the limit "
         "of 200 million values; split the period, or pass a longer --step or fewer --variables.",
     )
+    listed = sites.find(names)[0] if sites else np.zeros(0, int)
+    static = {name: np.r_[column, np.nan][listed] for name, column in (sites.static if sites else {}).items()}
+    units = [
+        str(rows.series.dataset[each.name].attrs.get("units", "")) if rows.series else unit_of(each.name)
+        for each in variables
+    ]
     stations = Stations(
         *(rows, layout, values, sensor_of, variable_of, place, times, axis, names, variables),
-        *(coordinates, degrees, numbers.decimal, rows.notes),
+        *(coordinates, degrees, numbers.decimal, rows.notes, static, units),
     )
     _check_repeats(stations, series)
     return stations

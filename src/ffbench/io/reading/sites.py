@@ -50,6 +50,23 @@ def read_coordinates(cells: pd.DataFrame, columns: list[str], decimal: str | Non
     return coordinates
 
 
+def covariates(cells: pd.DataFrame, decimal: str | None) -> dict[str, NDArray]:
+    """The columns of numbers that describe a place, such as its elevation."""
+    numbers, found = NumberReader(cells, decimal), {}
+    for name in cells:
+        values, is_elevation = numbers[name].values, means(name, "elevation") and "elevation" not in found
+        known = values[~np.isnan(values)]
+        counts = len(known) > 2 and (np.diff(known) == 1).all()
+        named = means(name, "sensor", "label", "time", "flag", "longitude", "latitude", "x", "y")
+        if (
+            numbers[name].is_numeric
+            and len(known)
+            and (is_elevation or not (named or counts or name == cells.columns[0]))
+        ):
+            found["elevation" if is_elevation else name] = np.where(np.isin(values, (-999, -9999)), np.nan, values)
+    return found
+
+
 @dataclass(eq=False)
 class Sites:
     """A table of places.
@@ -57,12 +74,14 @@ class Sites:
     Attributes:
         labels: Its other columns, as text. Any of them may hold the names.
         coordinates: (N, 2).
+        static: (N,) by name: elevation and the like, NaN where unknown.
     """
 
     name: str
     labels: pd.DataFrame
     coordinates: NDArray
     degrees: bool
+    static: dict[str, NDArray]
 
     @classmethod
     def read(cls, table: Table, options: ReadOptions) -> Sites:
@@ -80,7 +99,8 @@ class Sites:
         placed = ~np.isnan(coordinates[:, 0])
         require(placed.any(), f"{sheet.name} has no row with both coordinates; fill them in.")
         labels = sheet.cells.drop(columns=columns)[placed].map(text)
-        return cls(sheet.name, labels, coordinates[placed], means(columns[0], "longitude"))
+        static = covariates(sheet.cells.drop(columns=columns)[placed], options.decimal)
+        return cls(sheet.name, labels, coordinates[placed], means(columns[0], "longitude"), static)
 
     def names(self) -> list[str]:
         """The places' names where nothing says which column holds them."""

@@ -30,6 +30,10 @@ class Stations:
         coordinates: (S, 2) as given; NaN for a station without any.
         decimal: The decimal mark.
         notes: What the user should know about how the files were read.
+        static: (S,) by name: elevation and the like, NaN where unknown.
+        units: Each variable's unit, or an empty string.
+        intervals: (S, T, V, 2), the intervals of the estimates, if the files are an output of ``impute``.
+        closing: Whether each time ends the step that it stands for, so that midnight belongs to the day before.
     """
 
     rows: Rows
@@ -46,6 +50,20 @@ class Stations:
     degrees: bool
     decimal: str
     notes: list[str]
+    static: dict[str, NDArray]
+    units: list[str]
+    intervals: NDArray | None = None
+    closing: bool = False
+
+    @cached_property
+    def suspect(self) -> NDArray:
+        """(S, T, V), the readings that the files' own flags or marks call doubtful."""
+        return np.zeros_like(self.present)
+
+    @cached_property
+    def filled(self) -> NDArray:
+        """(S, T, V), the values that an earlier run of ``impute`` estimated."""
+        return np.zeros_like(self.present)
 
     @property
     def channels(self) -> list[str]:
@@ -70,8 +88,8 @@ class Stations:
 
     @cached_property
     def values(self) -> NDArray:
-        """(S, T, C) in float32: the mean of the readings at each step."""
-        values = np.empty((len(self.sensors) * self.axis.count, len(self.channels)), np.float32)
+        """(S, T, C) in float64: the mean of the readings at each step."""
+        values = np.empty((len(self.sensors) * self.axis.count, len(self.channels)))
         for index, (variable, part) in enumerate(zip(self.variables, channel_slices(self.variables), strict=True)):
             readings, where = self.cells_of(index)
             count = np.bincount(where, minlength=len(values))

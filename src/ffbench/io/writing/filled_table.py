@@ -40,8 +40,8 @@ def require_room(stations: Stations) -> None:
             )
 
 
-def filled_table(stations: Stations, filled: NDArray) -> FilledTable:
-    """``filled`` (S, T, V, 3) holds the estimates and their intervals."""
+def filled_table(stations: Stations, filled: NDArray, replaced: NDArray | None = None) -> FilledTable:
+    """``filled`` (S, T, V, 3) holds the estimates and their intervals. Readings under ``replaced`` count as gaps."""
     layout, count = stations.layout, len(stations.place)
     sensor, variable = (
         each[:, 0] if len(each) == count else np.zeros(count, int)
@@ -66,6 +66,8 @@ def filled_table(stations: Stations, filled: NDArray) -> FilledTable:
         readings = np.full(len(step), np.nan)
         if name in table:
             readings = np.r_[stations.numbers[:, index], readings[count:]][order]
+        if replaced is not None:
+            readings[replaced[own_sensor, step, own_variable] & (step >= 0) & (own_variable >= 0)] = np.nan
         wanted = np.isnan(readings) & (step >= 0) & (own_variable >= 0)
         estimate, low, high = np.where(wanted, filled[own_sensor, step, own_variable].T, np.nan)
         compass = any(stations.variables[each].compass for each in np.unique(own_variable[own_variable >= 0]))

@@ -76,7 +76,9 @@ class Filler:
         rivals = []
         for index, (variable, part) in enumerate(zip(variables, parts, strict=True)):
             own, cells = record(part), choose[..., index]
-            examples = Examples(own, queries_at(own, cells), torch.from_numpy(stations.values[..., part][cells]))
+            examples = Examples(
+                own, queries_at(own, cells), torch.from_numpy(stations.values[..., part][cells]).float()
+            )
             usable = [name for name in names if name == model or name not in SPATIAL or own.reporting.sum() > 1]
             controls = [name for name in usable if name != Hybrid.name]
             rivals.append({name: Method.control(name, part, variable.channels, domain, examples) for name in controls})
@@ -170,7 +172,7 @@ class Filler:
 
 def _without(stations: Stations, hidden: NDArray) -> NDArray:
     widths = [len(variable.channels) for variable in stations.variables]
-    return np.where(hidden.repeat(widths, -1), np.nan, stations.values)
+    return np.where(hidden.repeat(widths, -1), np.nan, stations.values).astype(np.float32)
 
 
 def _answers(
