@@ -151,9 +151,10 @@ def test_every_shipped_experiment_parses():
     shipped = configs.shipped_experiments()
     files = [configs.read_experiment(str(path)) for path in shipped.glob("*_*.yaml")]
     linear = configs.read_section("model", "linear")
-    for path in (shipped / "data").glob("*.yaml"):
-        files.append(configs.read_experiment(str(write_config("pair", f"data/{path.name}", linear))))
-        if path.stem.startswith("own"):
+    datasets = [path.stem for path in (shipped / "data").glob("*.yaml")]
+    for name in [*datasets, *(f"heat_{regime}" for regime in configs.shipped_regimes())]:
+        files.append(configs.read_experiment(str(write_config("pair", f"data/{name}.yaml", linear))))
+        if name.startswith("own"):
             files[-1]["data"]["init_args"]["source"]["init_args"] = {"files": "readings.csv"}
     for file in files:
         assert Runner("fit", [file]).new_model().label in MODELS

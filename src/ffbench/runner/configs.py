@@ -22,15 +22,48 @@ def shipped_experiments() -> Path:
 
 def locate(name: str, folder: str = "", beside: Path = Path()) -> Path:
     """The file that ``name`` means: a local one if there is one, or else a shipped one by its path or bare name."""
+    if path := _find(name, folder, beside):
+        return path
+    known = data_names() if folder == SECTIONS["data"] else _shipped_names(folder)
+    close = difflib.get_close_matches(Path(name).stem, known, cutoff=0)
+    raise FFBenchError(f"There is no config file '{name}'. Give a path, or a shipped name such as {', '.join(close)}.")
+
+
+def _find(name: str, folder: str, beside: Path) -> Path | None:
     given, shipped = Path(name).expanduser(), shipped_experiments()
     within = Path(*given.parts[1:]) if given.parts[:1] == ("experiments",) else given
     bare = Path(folder, f"{name.removesuffix('.yaml')}.yaml")
-    for path in (beside / given, given, shipped / within, "experiments" / bare, shipped / bare):
-        if path.is_file():
-            return path
-    known = sorted(path.stem for path in (shipped / folder).glob("*.yaml"))
-    close = difflib.get_close_matches(given.stem, known, cutoff=0)
-    raise FFBenchError(f"There is no config file '{name}'. Give a path, or a shipped name such as {', '.join(close)}.")
+    paths = (beside / given, given, shipped / within, "experiments" / bare, shipped / bare)
+    return next((path for path in paths if path.is_file()), None)
+
+
+def _shipped_names(folder: str) -> list[str]:
+    return sorted(path.stem for path in (shipped_experiments() / folder).glob("*.yaml"))
+
+
+def shipped_regimes() -> dict[str, Config]:
+    """Each regime without a source, by the ending that asks for it."""
+    return read(shipped_experiments() / "regimes.yaml")
+
+
+def data_names() -> list[str]:
+    """Every shipped ``<dataset>`` and ``<dataset>_<regime>``."""
+    endings = ["", *(f"_{regime}" for regime in shipped_regimes())]
+    return [dataset + ending for dataset in _shipped_names(SECTIONS["data"]) for ending in endings]
+
+
+def _paired(name: str, beside: Path) -> Config | None:
+    """If ``name`` is ``<dataset>_<regime>``, the source in the dataset's file under that regime."""
+    stem = name.removesuffix(".yaml")
+    for ending, regime in shipped_regimes().items():
+        if not stem.endswith(f"_{ending}"):
+            continue
+        if path := _find(stem.removesuffix(f"_{ending}") + name.removeprefix(stem), SECTIONS["data"], beside):
+            settings = read(path).get("init_args")
+            require(isinstance(settings, dict) and "source" in settings, f"{path} names no source under init_args.")
+            assert settings is not None
+            return regime | {"init_args": {"source": settings["source"], **regime.get("init_args", {})}}
+    return None
 
 
 def read(path: Path) -> Config:
@@ -48,6 +81,9 @@ def names_a_file(value: object) -> bool:
 
 
 def read_section(section: str, name: str, beside: Path = Path()) -> Config:
+    """The file that ``name`` means. Data without a file of their own are resolved as ``<dataset>_<regime>``."""
+    if section == "data" and not _find(name, SECTIONS[section], beside) and (pair := _paired(name, beside)):
+        return pair
     path = locate(name, SECTIONS[section], beside)
     config = read(path)
     require("class_path" in config, f"{path} has no class_path, so it is not a {section} file; pass it with --config.")

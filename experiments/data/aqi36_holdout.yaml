@@ -1,5 +1,0 @@
-# Whole sensors are hidden.
-class_path: ffbench.regimes.Holdout
-init_args:
-  source:
-    class_path: ffbench.sources.AQI36

@@ -1,5 +1,0 @@
-# Scattered readings are hidden.
-class_path: ffbench.regimes.SensorSpace
-init_args:
-  source:
-    class_path: ffbench.sources.AQI36

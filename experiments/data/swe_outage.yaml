@@ -1,5 +1,0 @@
-# Runs of 6 to 336 steps are hidden.
-class_path: ffbench.regimes.Outage
-init_args:
-  source:
-    class_path: ffbench.sources.ShallowWater

@@ -1,0 +1,36 @@
+# `--data <dataset>_<regime>` puts the source of data/<dataset>.yaml under one of these.
+
+# Scattered readings are hidden.
+sensor_space:
+  class_path: ffbench.regimes.SensorSpace
+
+# The same, and the whole field is scored too.
+full_field:
+  class_path: ffbench.regimes.FullField
+
+# Runs of steps at one sensor are hidden.
+outage:
+  class_path: ffbench.regimes.Outage
+
+# Only the past is visible. --data.horizon sets how far ahead the targets lie.
+forecast:
+  class_path: ffbench.regimes.Forecast
+
+# Whole sensors are hidden.
+holdout:
+  class_path: ffbench.regimes.Holdout
+
+# Every sensor is hidden in turn, in five folds.
+kfold:
+  class_path: ffbench.regimes.Holdout
+  init_args: {folds: 5}
+
+# The same, in the folds that were published with the dataset.
+published_folds:
+  class_path: ffbench.regimes.Holdout
+  init_args: {folds: published}
+
+# The same, one sensor at a time.
+leave_one_out:
+  class_path: ffbench.regimes.Holdout
+  init_args: {folds: each}
