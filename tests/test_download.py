@@ -1,7 +1,9 @@
+import gzip
 import hashlib
 import subprocess
 import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from helpers import needs_download, refusal, run
@@ -23,24 +25,35 @@ def server(data_folder, monkeypatch):
     ]
     monkeypatch.setitem(CATALOGUE, "sample", Download("A sample.", files))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+    monkeypatch.setattr(downloads, "WAITS", (0, 0, 0))
+    finished = threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             host.requests.append(self.path)
-            body, fault = CONTENT[self.path], host.faults.get(self.path)
-            self.send_response(404 if fault == "absent" else 200)
+            body, faults = CONTENT[self.path], host.faults.get(self.path)
+            fault = faults.pop(0) if faults else None
+            if fault == "silent":
+                finished.wait()
+                return
+            self.send_response({"absent": 404, "busy": 503}.get(fault, 200))
+            if fault == "compressed":
+                body = gzip.compress(body)
+                self.send_header("Content-Encoding", "gzip")
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
-            self.wfile.write({"cut": body[: len(body) // 2], "altered": body[::-1]}.get(fault, body))
+            with suppress(ConnectionError):  # the client reads no body after a bad status
+                self.wfile.write({"cut": body[: len(body) // 2], "altered": body[::-1]}.get(fault, body))
 
         def log_message(self, *_):
             pass
 
-    with HTTPServer(("127.0.0.1", 0), Handler) as host:
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as host:
         host.requests, host.faults = [], {}
         host.command = ["download", "sample", "--host", f"http://127.0.0.1:{host.server_port}"]
         threading.Thread(target=host.serve_forever, args=[0.01], daemon=True).start()
         yield host
+        finished.set()
         host.shutdown()
 
 
@@ -55,12 +68,41 @@ def test_files_arrive_once_with_their_credit(server, data_folder):
 @pytest.mark.parametrize("path", CONTENT)
 @pytest.mark.parametrize(("fault", "message"), [("cut", "again"), ("altered", "checksum"), ("absent", "Could not")])
 def test_a_failed_download_leaves_nothing_half_written(server, data_folder, capsys, path, fault, message):
-    server.faults[path] = fault
+    server.faults[path] = [fault] * 9
     assert message in refusal(capsys, *server.command)
     assert [file.name for file in (data_folder / "sample").iterdir()] == ([] if path == "/repo/a.csv" else ["a.csv"])
+    assert server.requests.count(path) == (1 if fault == "absent" else 4)
     server.faults.clear()
     run(*server.command)
     assert (data_folder / "sample/a.csv").read_bytes() == CONTENT["/repo/a.csv"]
+
+
+def test_passing_faults_are_retried(server, data_folder, capsys, monkeypatch):
+    monkeypatch.setattr(downloads, "WAITS", (0,) * 8)
+    monkeypatch.setattr(downloads, "TIMEOUT", 1)
+    server.faults["/repo/a.csv"] = ["busy", "cut", "silent", "altered"]
+    run(*server.command)
+    assert (data_folder / "sample/a.csv").read_bytes() == CONTENT["/repo/a.csv"]
+    assert "a.csv: HTTP 503; trying again" in capsys.readouterr().err
+    assert server.requests.count("/repo/a.csv") >= 5
+
+
+@pytest.mark.parametrize(("fault", "shown"), [(None, "400k/400k"), ("compressed", "a.csv: 400kB")])
+def test_progress_counts_the_files_bytes(server, capsys, fault, shown):
+    server.faults["/repo/a.csv"] = [fault]
+    run(*server.command)
+    assert shown in capsys.readouterr().err
+
+
+def test_all_fetches_the_whole_catalogue(server, monkeypatch):
+    for name in set(CATALOGUE) - {"sample"}:
+        monkeypatch.delitem(CATALOGUE, name)
+    run("download", "all", *server.command[2:])
+    assert server.requests == list(CONTENT)
+
+
+def test_a_host_without_a_scheme_is_refused_at_once(server, capsys):
+    assert "not a web address" in refusal(capsys, *server.command[:3], "127.0.0.1")
 
 
 def test_a_users_own_file_is_never_replaced(server, data_folder, capsys):
@@ -71,7 +113,7 @@ def test_a_users_own_file_is_never_replaced(server, data_folder, capsys):
 
 
 def test_an_unknown_name_lists_the_known_ones(server, capsys):
-    assert "delhi, aqi36, beijing" in refusal(capsys, "download", "dehli", *server.command[2:])
+    assert ", ".join(CATALOGUE) in refusal(capsys, "download", "dehli", *server.command[2:])
 
 
 @pytest.mark.parametrize("name", [pytest.param(name, marks=needs_download(name)) for name in CATALOGUE])

@@ -6,7 +6,7 @@ from typing import Any
 
 def add_commands(commands: Any) -> None:
     download = commands.add_parser("download", help="fetch real datasets into $FFBENCH_DATA or the user's cache")
-    download.add_argument("datasets", nargs="+", metavar="DATASET", help="delhi, aqi36 or beijing")
+    download.add_argument("datasets", nargs="+", metavar="DATASET", help="names such as delhi and croatia, or all")
     download.add_argument("--host", help="a mirror of raw.githubusercontent.com")
     tables = commands.add_parser("tables", help="write tables and figures from run folders")
     tables.add_argument(
@@ -18,7 +18,8 @@ def add_commands(commands: Any) -> None:
 
 
 def download_all(datasets: list[str], host: str | None) -> None:
+    from ffbench.sources.catalogue import CATALOGUE
     from ffbench.sources.downloads import download
 
-    for dataset in datasets:
+    for dataset in CATALOGUE if "all" in datasets else datasets:
         print(f"{dataset} is in {download(dataset, host)}")

@@ -1,11 +1,20 @@
 """Fetching the real datasets, and finding them afterwards."""
 
 import hashlib
+import sys
+import time
 from pathlib import Path
 
 from ffbench.core.errors import FFBenchError, require
 from ffbench.core.files import atomic, data_folder, write_text
 from ffbench.sources.catalogue import CATALOGUE, HOST, RemoteFile
+
+WAITS = (1, 4, 15)
+"""The seconds to wait before each new try at a file."""
+TIMEOUT = 30
+"""The seconds of silence after which a try has failed."""
+PASSING = (408, 429, 500, 502, 503, 504)
+"""The HTTP statuses that another try may get past."""
 
 
 def local_file(dataset: str, name: str) -> Path:
@@ -13,6 +22,17 @@ def local_file(dataset: str, name: str) -> Path:
     path = data_folder() / dataset / name
     require(path.is_file(), f"{path} is missing. Run `ffbench download {dataset}`, or point FFBENCH_DATA at your copy.")
     return path
+
+
+def verified_folder(dataset: str) -> Path:
+    """The folder of a dataset whose files are all there, and are the published ones."""
+    for file in CATALOGUE[dataset].files:
+        path = local_file(dataset, file.name)
+        require(
+            _matches(path, file.checksum),
+            f"{path} is not the published file. Move it away and run `ffbench download {dataset}`.",
+        )
+    return data_folder() / dataset
 
 
 def origin_of(dataset: str) -> str:
@@ -43,21 +63,41 @@ def download(dataset: str, host: str | None = None) -> Path:
 
 
 def _fetch(url: str, file: RemoteFile, folder: Path) -> None:
-    import pooch
+    with atomic(folder / file.name) as scratch:
+        fault = _attempt(url, file, scratch)
+        for wait in WAITS:
+            if fault is None:
+                break
+            print(f"{file.name}: {fault}; trying again in {wait} s", file=sys.stderr)
+            time.sleep(wait)
+            fault = _attempt(url, file, scratch)
+        require(
+            fault is None,
+            f"Could not fetch {url} in {len(WAITS) + 1} tries ({fault}). Check the connection and run the command "
+            "again, or use --host; finished files are kept.",
+        )
+
+
+def _attempt(url: str, file: RemoteFile, scratch: Path) -> str | None:
+    """Fetch once, and return the fault if another try might mend it."""
+    import requests
     from tqdm import tqdm
 
-    with atomic(folder / file.name) as scratch:
-        try:
-            with tqdm(desc=file.name, total=1, unit="B", unit_scale=True) as bar:
-                pooch.HTTPDownloader(progressbar=bar, chunk_size=1 << 16)(url, str(scratch), None)
-        except OSError as error:
-            raise FFBenchError(
-                f"Could not fetch {url} ({type(error).__name__}). Check the connection and run the command again; "
-                "finished files are kept."
-            ) from error
-        require(
-            _matches(scratch, file.checksum), f"{url} fails its checksum and was discarded. Try again or use --host."
-        )
+    try:
+        with requests.get(url, stream=True, timeout=TIMEOUT) as response, scratch.open("wb") as target:
+            if response.status_code in PASSING:
+                return f"HTTP {response.status_code}"
+            require(response.ok, f"Could not fetch {url} (HTTP {response.status_code}). Try a mirror with --host.")
+            # The stated length of a compressed response is not that of the file.
+            size = "" if "Content-Encoding" in response.headers else response.headers.get("Content-Length", "")
+            with tqdm(desc=file.name, total=int(size) if size.isdecimal() else None, unit="B", unit_scale=True) as bar:
+                for chunk in response.iter_content(1 << 16):
+                    bar.update(target.write(chunk))
+    except ValueError as error:
+        raise FFBenchError(f"{url} is not a web address; give --host as https://NAME.") from error
+    except requests.RequestException as error:
+        return type(error).__name__
+    return None if _matches(scratch, file.checksum) else "it fails its checksum"
 
 
 def _matches(path: Path, checksum: str) -> bool:
