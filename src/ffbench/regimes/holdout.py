@@ -1,5 +1,8 @@
 """The regime that hides whole sensors."""
 
+from functools import cached_property
+from typing import Literal
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -23,7 +26,9 @@ class Holdout(Regime):
         validation_sensors: Their names.
         test_sensors: Their names.
         folds: With more than one, sensor i of those with readings is tested in fold i mod ``folds``, and up to three
-            sensors of the next fold validate. One run trains every fold and pools the errors.
+            sensors of the next fold validate. ``each`` leaves one sensor out at a time, and ``published`` takes the
+            folds that come with the dataset; three sensors spread over the other folds then validate. One run trains
+            every fold and pools the errors. The test always sees every sensor outside its own fold.
     """
 
     name = "holdout"
@@ -35,27 +40,54 @@ class Holdout(Regime):
         seed: int = 123,
         validation_sensors: list[str | int] | None = None,
         test_sensors: list[str | int] | None = None,
-        folds: int = 1,
+        folds: int | Literal["each", "published"] = 1,
     ) -> None:
         super().__init__(source, seed)
-        require_at_least(1, folds=folds)
+        if folds not in ("each", "published"):
+            require_at_least(1, folds=int(folds))
         require(bool(validation_sensors) == bool(test_sensors), "Name both validation_sensors and test_sensors.")
         require(folds == 1 or not test_sensors, "K-fold holdout tests every sensor; drop folds or the sensor names.")
         self.named = (validation_sensors, test_sensors) if validation_sensors and test_sensors else None
-        self.folds = folds
+        self.scheme = folds
+
+    @cached_property
+    def folds(self) -> int:  # type: ignore[override]
+        return self.scheme if isinstance(self.scheme, int) else len(self._tested)
+
+    @cached_property
+    def _reporting(self) -> NDArray:
+        return np.flatnonzero(self.dataset["readings"].notnull().any(["time", "channel"]))
+
+    @cached_property
+    def _tested(self) -> list[NDArray]:
+        """The sensors that each fold tests."""
+        sensors = self._reporting
+        if self.scheme == "published":
+            require(
+                "fold" in self.dataset.coords,
+                f"{self.dataset.attrs['name']} has no published folds; set folds to a number, or to each.",
+            )
+            published = self.dataset["fold"].to_numpy()[sensors]
+            return [sensors[published == fold] for fold in np.unique(published)]
+        count = len(sensors) if self.scheme == "each" else int(self.scheme)
+        require(count <= len(sensors), f"Only {len(sensors)} sensors have readings; lower folds to that or less.")
+        return [sensors[fold::count] for fold in range(count)]
 
     def split(self, present: NDArray, fold: int) -> NDArray:
         unplaced = self.dataset.attrs.get("unplaced")
         require(not unplaced, f"Holdout needs every station's coordinates; add those of {(unplaced or [''])[0]}.")
-        validation, test = self._fold(present, fold) if self.folds > 1 else self._single()
+        validation, test = self._single() if self.scheme == 1 else self._fold(fold)
         roles = np.full(present.shape, Role.TRAIN)
         roles[validation], roles[test] = Role.VALIDATION, Role.TEST
         return roles
 
-    def _fold(self, present: NDArray, fold: int) -> tuple[NDArray, NDArray]:
-        sensors = np.flatnonzero(present.any(1))
-        require(self.folds <= len(sensors), f"Only {len(sensors)} sensors have readings; lower folds to that or less.")
-        return sensors[(fold + 1) % self.folds :: self.folds][:HELD_OUT], sensors[fold :: self.folds]
+    def _fold(self, fold: int) -> tuple[NDArray, NDArray]:
+        test = self._tested[fold]
+        if isinstance(self.scheme, int):
+            return self._tested[(fold + 1) % self.folds][:HELD_OUT], test
+        others = np.roll(np.setdiff1d(self._reporting, test), -fold)
+        count = min(HELD_OUT, len(others) // 2)
+        return others[np.linspace(0, len(others), count, endpoint=False).astype(int)], test
 
     def _single(self) -> tuple[NDArray, NDArray]:
         named = self.named or self.dataset.attrs.get("holdout")

@@ -8,6 +8,7 @@ from ffbench.regimes.base import Regime
 from ffbench.sources.base import Role, Source
 
 SHARE = 0.1
+USUAL_LENGTHS = (6, 24, 168, 336)
 
 
 class Outage(Regime):
@@ -18,14 +19,18 @@ class Outage(Regime):
     Args:
         source: The simulator or reader.
         seed: The seed of the runs.
-        lengths: The runs' lengths in steps. Each length hides an equal share of the readings.
+        lengths: The runs' lengths in steps. Each length hides an equal share of the readings. By default they are the
+            dataset's own, or else 6, 24, 168 and 336.
     """
 
     name = "outage"
 
-    def __init__(self, source: Source, seed: int = 123, lengths: tuple[int, ...] = (6, 24, 168, 336)) -> None:
+    def __init__(self, source: Source, seed: int = 123, lengths: tuple[int, ...] | None = None) -> None:
         super().__init__(source, seed)
-        require(lengths and min(lengths) >= 1, "lengths must list one or more run lengths of at least one step.")
+        require(
+            lengths is None or (lengths and min(lengths) >= 1),
+            "lengths must list one or more run lengths of at least one step.",
+        )
         self.lengths = lengths
 
     def test_context(self, roles: NDArray) -> NDArray:
@@ -36,10 +41,11 @@ class Outage(Regime):
         if "outage_role" in self.dataset:
             return self.dataset["outage_role"].to_numpy()
         sensors, steps = present.shape
-        require(2 * max(self.lengths) <= steps, f"The record has only {steps} steps; keep lengths under half of that.")
+        lengths = self.lengths or self.dataset.attrs.get("outage_lengths", USUAL_LENGTHS)
+        require(2 * max(lengths) <= steps, f"The record has only {steps} steps; keep lengths under half of that.")
         rng, roles = np.random.default_rng(self.seed), np.full(present.shape, Role.TRAIN)
-        quota = SHARE * present.sum() / len(self.lengths)
-        for length in sorted(self.lengths, reverse=True):
+        quota = SHARE * present.sum() / len(lengths)
+        for length in sorted(lengths, reverse=True):
             for role in (Role.TEST, Role.VALIDATION):
                 hidden = 0
                 for _ in range(100 * present.size // length):

@@ -6,6 +6,7 @@ from ffbench.sources.beijing import BeijingWeather
 from ffbench.sources.delhi import DelhiAtmosphere, DelhiPollution
 from ffbench.sources.periodic import Heat, ShallowWater
 from ffbench.sources.pollution import PollutionSim
+from ffbench.sources.public_networks import PublicNetwork
 from ffbench.sources.station_files import StationFiles
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "DelhiPollution",
     "Heat",
     "PollutionSim",
+    "PublicNetwork",
     "ShallowWater",
     "Source",
     "StationFiles",

@@ -79,4 +79,101 @@ CATALOGUE = {
         "Song Chen's Beijing Multi-Site Air Quality data (UCI, CC BY 4.0), with KDD Cup 2018 site coordinates.",
         [*_BEIJING, *_BEIJING_SITES],
     ),
+    "camp_fire": Download(
+        "PM2.5 at US monitors during the Camp Fire, from the R package AirMonitor.",
+        _files(
+            "cran/AirMonitor/cf0048cedf7f090bf2c3fe2c64af55ac3cdfb0fa/data",
+            {"Camp_Fire.rda": "ac932bf3642d21f5a8d0177a6ff86af029db17927d798d1ce074f31f2960c22e"},
+        ),
+    ),
+    "catalonia": Download(
+        "Daily rain in Catalonia, as prepared by Sekulić et al. (2020; github.com/AleksandarSekulic/RFSI).",
+        _files(
+            "AleksandarSekulic/RFSI/bfbd929c9103c00201ca37bc5254139498bad54c/prcp_catalonia/temp_data",
+            {
+                "folds.rda": "af3c996528d75b14996cc08b8b8de32a26767c1653cb5adaa1b633306628e82f",
+                "stfdf_temp.rda": "6cf578b9020d25faedf6d520f616f957a97029e719ee028e0d138eb2aa6043c7",
+            },
+        ),
+    ),
+    "cookfarm": Download(
+        "Soil moisture at the R. J. Cook Agronomy Farm, from the R package GSIF.",
+        _files(
+            "cran/GSIF/7c2031026fd1de0c7664a3ead80a046cec953d2f/data",
+            {"cookfarm.rda": "de4b50de9490e82c7cc773d6e67a532117502e312f10ddcd82b5759bff2dabd7"},
+        ),
+    ),
+    "croatia": Download(
+        "Daily temperature in Croatia, as prepared by Sekulić et al. (2020; github.com/AleksandarSekulic/RFSI).",
+        _files(
+            "AleksandarSekulic/RFSI/bfbd929c9103c00201ca37bc5254139498bad54c/temp_croatia/temp_data",
+            {
+                "folds.rda": "5f8a6b970142e0b868c3c91695ce7fb8c2cc439e80cb183df5e26837f6e5627a",
+                "stfdf.rda": "32fb4dbc0ea79374346f292a2b5510a9016564c63227c0459d5e5466bfb1d2ec",
+            },
+        ),
+    ),
+    "danube": Download(
+        "Discharge in the upper Danube basin (Bavarian Environment Agency), from the R package graphicalExtremes.",
+        _files(
+            "cran/graphicalExtremes/217222c680746726605ad2be757ebf6d1b5916ab/data",
+            {"danube.rda": "9035302cb5770565c330909c193b407b769b1c59e97c503da8458c20d20dfc99"},
+        ),
+    ),
+    "de_rb_2005": Download(
+        "Rural PM10 in Germany (EEA AirBase v6), from the R package gstat.",
+        _files(
+            "r-spatial/gstat/2a578765502dd29520dcc3b40af42c953237faa3/data",
+            {"DE_RB_2005.rda": "c08907f37a3a6a9717b728945265125c0c3895e13d784441134fd93e7a7fa969"},
+        ),
+    ),
+    "hope_solar": Download(
+        "Irradiance of the HOPE Melpitz campaign, from github.com/jranalli/solarspatialtools.",
+        _files(
+            "jranalli/solarspatialtools/902b8e3fbb8b3ea6632ae46fc668a5cb6742b7b8/demos/data",
+            {"hope_melpitz_1s.h5": "c87fe2558cb0efbdb84df0807613eb22d0877fada30fd7f56086539193720383"},
+        ),
+    ),
+    "irish_wind": Download(
+        "Daily wind in Ireland (Haslett and Raftery 1989), from the R package gstat.",
+        _files(
+            "r-spatial/gstat/2a578765502dd29520dcc3b40af42c953237faa3/data",
+            {"wind.rda": "5bda6f100ea3b8228bea6cb30adb1376eedb0a94bbe4bfe693b478ca0322eabb"},
+        ),
+    ),
+    "metr_la_week": Download(
+        "METR-LA road speeds (Li et al. 2018), in the week cut by Zhao et al. (github.com/lehaifeng/T-GCN).",
+        _files(
+            "liyaguang/DCRNN/602afd9d767d3aa1c9b3eac51710d6aeee12c227/data/sensor_graph",
+            {"graph_sensor_locations.csv": "eb8ea96e07358b45d0e4ba3b89c2673fa20c54af50150249e627389e749ade6f"},
+        )
+        + _files(
+            "lehaifeng/T-GCN/219a2346f5bf68d54d91a948e7a41a08f9edc46b/data",
+            {"los_speed.csv": "7b732d86ae32b2930595becba28aff39dacbfb2197e250fc0332e1744ce2cbf4"},
+        ),
+    ),
+    "pacific_sst": Download(
+        "NOAA OISST (Reynolds et al. 2007), as monthly means in the R package remote.",
+        _files(
+            "cran/remote/b8b9755236a81621566367ea278e5a363a382198/data",
+            {"pacificSST.RData": "1bfc01768673ec8f93d88c5005b446d899d992a9f2f854201a22bdb6cb868535"},
+        ),
+    ),
+    "swiss_groundwater": Download(
+        "Swiss groundwater heads (Collenteur et al. 2023), from github.com/pastas/pastas-data.",
+        _files(
+            "pastas/pastas-data/dcc1363765c0a40ee9dfb2a418f8589b3a146580/collenteur_2023",
+            {
+                "heads.csv": "ef4c4bab17abc8a60d3340d557292cdc468c817d33e7093936733ed431d39e3a",
+                "metadata_heads.csv": "5489252d593e23dfcfb6a4a0d0c7c5ef48c412b97b1f6e1444f8bca172e120c5",
+            },
+        ),
+    ),
+    "trentino": Download(
+        "Daily weather of the Provincia Autonoma di Trento and its neighbours, from the R package RMAWGEN.",
+        _files(
+            "cran/RMAWGEN/96343288a6a5507bd993d3329c080f00d6785761/data",
+            {"trentino.rda": "768bbcd3025e4ef99b043b5fcff2d8db870aae5dc3c9523a85524040f7fbe125"},
+        ),
+    ),
 }

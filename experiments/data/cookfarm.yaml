@@ -1,0 +1,6 @@
+# Soil moisture on one farm. Runs of steps at one station are hidden.
+class_path: ffbench.regimes.Outage
+init_args:
+  source:
+    class_path: ffbench.sources.PublicNetwork
+    init_args: {name: cookfarm}

@@ -1,0 +1,6 @@
+# Irradiance by the second. Runs of steps at one station are hidden.
+class_path: ffbench.regimes.Outage
+init_args:
+  source:
+    class_path: ffbench.sources.PublicNetwork
+    init_args: {name: hope_solar}

@@ -1,0 +1,6 @@
+# Daily wind in Ireland. Runs of steps at one station are hidden.
+class_path: ffbench.regimes.Outage
+init_args:
+  source:
+    class_path: ffbench.sources.PublicNetwork
+    init_args: {name: irish_wind}
