@@ -29,7 +29,7 @@ FILE = shipped_experiments() / "sweeps/cpu_steps.yaml"
 
 def step_seconds(model: Network, regime: Regime) -> float:
     """With physics, the mean over a whole cycle, one step of which also balances the terms."""
-    model.calibrate(regime.training_record, regime.validation_examples())
+    model.calibrate(regime.current.training_record, regime.current.validation)
     steps, cycle = training(model, regime), BALANCE_EVERY if model.physics else 1
     return side_by_side({"": lambda: list(itertools.islice(steps, cycle))}, 0.6, turns=3)[""] / cycle
 

@@ -26,7 +26,7 @@ def models() -> dict:
         data = ["--data", "heat_sensor_space", "--data.source.seed", 7, "--data.source.grid", 32]
         data += ["--data.source.frames", frames, "--data.source.duration", frames / 500]
         regime = prepared(*data, "--model", "mean")[1]
-        queries = regime.validation_examples().queries[:2000]
+        queries = regime.current.validation.queries[:2000]
         for path in sorted((shipped_experiments() / "models").glob("*.yaml")):
             start = time.perf_counter()
             model, _ = prepared(*data, "--model", path.stem, regime=regime)
@@ -35,7 +35,7 @@ def models() -> dict:
             if not isinstance(model, Solved):
                 row[f"step ms {size}"] = 1000 * seconds_per_step(model, regime, 0.5)
             start = time.perf_counter()
-            model.eval().predict(regime.validation_record, queries)
+            model.eval().predict(regime.current.validation_record, queries)
             row[f"query µs {size}"] = 1e6 * (time.perf_counter() - start) / len(queries)
     return {"models": rows}
 
@@ -110,7 +110,7 @@ def _train_and_fill(name: str, sensors: int, folder: Path) -> None:
     stations.to_csv(folder / "stations.csv", index=False)
     files = ["--data.source.files", folder / "readings.parquet", "--data.source.sensors", folder / "stations.csv"]
     model, regime = prepared("--data", "own", *files, "--model", name)
-    step, record = seconds_per_step(model, regime, 10), regime.test_record.to(DEVICE)
+    step, record = seconds_per_step(model, regime, 10), regime.current.test_record.to(DEVICE)
     queries = Queries.at_sensors(
         record.positions, *torch.from_numpy(np.isnan(wide.T)).to(DEVICE).nonzero(as_tuple=True)
     )

@@ -37,9 +37,9 @@ def paper_preset() -> dict:
     """Queries per second, and their ratios to the baseline's."""
     model, regime = prepared(*PRESET, "--model.budget.batch_size", BATCH)
     undropped, _ = prepared(*PRESET, "--model.budget.batch_size", BATCH, "--model.dropout", 0, regime=regime)
-    record, examples = regime.training_record.to(DEVICE), regime.validation_examples()
+    record, examples = regime.current.training_record.to(DEVICE), regime.current.validation
     baseline = plain.Plain(
-        Observations(record.positions, (record.values - model.mean) / model.std), regime.problem.spacing
+        Observations(record.positions, (record.values - model.mean) / model.std), regime.current.problem.spacing
     )
     baseline.to(DEVICE)
     queries = examples.queries[torch.arange(QUERIES) % len(examples.queries)].to(DEVICE)
@@ -85,9 +85,9 @@ def _race(regime: object, limit: float = 240) -> dict:
     model, regime = prepared(
         *PRESET, "--model.budget.batch_size", BATCH, "--model.budget.learning_rate", 1e-3, regime=regime
     )
-    record, examples = regime.training_record.to(DEVICE), regime.validation_examples()
+    record, examples = regime.current.training_record.to(DEVICE), regime.current.validation
     baseline = plain.Plain(
-        Observations(record.positions, (record.values - model.mean) / model.std), regime.problem.spacing
+        Observations(record.positions, (record.values - model.mean) / model.std), regime.current.problem.spacing
     )
     queries, mean, std = examples.queries[:QUERIES:8], model.mean.item(), model.std.item()
 

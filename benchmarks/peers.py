@@ -58,8 +58,8 @@ def _pypots(regime: SensorSpace, name: str) -> dict:
     from pypots.utils.logging import logger
 
     logger.setLevel(logging.ERROR)
-    mean, std = np.array(regime.problem.mean), np.array(regime.problem.std)
-    sensors, steps, channels = regime.training_record.values.shape
+    mean, std = np.array(regime.current.problem.mean), np.array(regime.current.problem.std)
+    sensors, steps, channels = regime.current.training_record.values.shape
 
     def windows(values: np.ndarray) -> dict:
         return {"X": ((values - mean) / std).transpose(1, 0, 2).reshape(steps // WINDOW, WINDOW, -1).astype(np.float32)}
@@ -71,8 +71,10 @@ def _pypots(regime: SensorSpace, name: str) -> dict:
         model = imputation.ImputeFormer(
             **shape, d_input_embed=16, d_learnable_embed=32, d_proj=8, d_ffn=96, n_temporal_heads=4, batch_size=8
         )
-    training, visible = (windows(record.values.numpy()) for record in (regime.training_record, regime.test_record))
-    truth, tested = regime.dataset["readings"].to_numpy(), regime.roles == Role.TEST
+    training, visible = (
+        windows(record.values.numpy()) for record in (regime.current.training_record, regime.current.test_record)
+    )
+    truth, tested = regime.dataset["readings"].to_numpy(), regime.current.roles == Role.TEST
     rows, spent, looked, best = {}, 0.0, 0.0, np.full(channels, np.inf)
     for due in LOOKS:
         while spent < due:
@@ -84,6 +86,6 @@ def _pypots(regime: SensorSpace, name: str) -> dict:
                 best, looked = np.minimum(best, np.sqrt(np.nanmean((filled - truth)[tested] ** 2, 0))), spent
         rows[f"PyPOTS {name}, {due} s"] = {
             "seconds": spent,
-            **dict(zip(regime.problem.channels, best.tolist(), strict=True)),
+            **dict(zip(regime.current.problem.channels, best.tolist(), strict=True)),
         }
     return rows

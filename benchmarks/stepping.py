@@ -12,11 +12,12 @@ from lightning.pytorch.loggers import CSVLogger
 from timing import now
 
 from ffbench.models import Model
+from ffbench.models.checkpoint import Fold, History
+from ffbench.models.progress import Progress
+from ffbench.models.trainers import QUIET, TRAINER_DEFAULTS, best_accelerator, make_trainer
 from ffbench.regimes import Regime
-from ffbench.runner.checkpoints import Fold, History
-from ffbench.runner.keeper import Keeper
-from ffbench.runner.parser import QUIET, TRAINER_DEFAULTS, Runner, best_accelerator, make_trainer, split_arguments
-from ffbench.runner.progress import Progress
+from ffbench.runner.parser import Runner, split_arguments
+from ffbench.runner.run_checkpoint import RunCheckpoint
 from ffbench.runner.training import bound_model
 
 DEVICE = torch.device(best_accelerator())
@@ -31,19 +32,19 @@ def prepared(*arguments: object, regime: Regime | None = None, calibrated: bool 
         runner.regime.select()
     model = bound_model(runner)
     if calibrated:
-        model.calibrate(runner.regime.training_record, runner.regime.validation_examples())
+        model.calibrate(runner.regime.current.training_record, runner.regime.current.validation)
     return model.to(DEVICE), runner.regime
 
 
 def training(model: Model, regime: Regime, batches: int = 0) -> Iterator[None]:
     """Takes a step each time that it is advanced, without Lightning. With ``batches``, so many are drawn beforehand."""
-    record, optimiser = regime.training_record.to(DEVICE), model.optimiser()
+    record, optimiser = regime.current.training_record.to(DEVICE), model.optimiser()
     readings, generator = record.visible.nonzero(), torch.Generator(DEVICE)
     model.trainer = count = SimpleNamespace(global_step=0)  # the physics terms do more at some steps
 
     def draw() -> object:
         drawn = torch.randint(len(readings), (model.sampling.batch_size,), device=DEVICE)
-        return model.sampling.draw(record, regime.problem.domain, readings[drawn], generator)
+        return model.sampling.draw(record, regime.current.problem.domain, readings[drawn], generator)
 
     for batch in itertools.cycle([draw() for _ in range(batches)]) if batches else iter(draw, None):
         loss = model.train().training_step(batch)
@@ -74,11 +75,10 @@ class Stopwatch(Callback):
 def seconds_per_step(model: Model, regime: Regime, seconds: float, folder: Any = None) -> float:
     """Under Lightning, with the loader. With a ``folder``, also with all the logging of `ffbench fit`."""
     watch = Stopwatch(seconds)
-    regime.serve(model.sampling, 10**6, 0)
     arguments = TRAINER_DEFAULTS | QUIET | {"accelerator": DEVICE.type, "max_steps": 10**6, "callbacks": [watch]}
-    arguments |= {"limit_val_batches": 0, "gradient_clip_val": model.budget.clip}
+    arguments |= {"limit_val_batches": 0}
     if folder:
-        keeper = Keeper(folder, History("", {}, "", [Fold({}, {})]), model, regime.validation_examples())
+        keeper = RunCheckpoint(folder, History({}, [Fold({}, {})]), model)
         arguments |= {"logger": CSVLogger(folder), "enable_checkpointing": True, "log_every_n_steps": 1}
         arguments["callbacks"] += [Progress("overhead"), keeper]
     make_trainer(arguments).fit(model.train(), datamodule=regime)

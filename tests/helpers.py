@@ -117,7 +117,7 @@ def weights(checkpoint):
 
 
 def assert_same_weights(first, second):
-    torch.testing.assert_close(weights(first), weights(second), rtol=0, atol=0)
+    torch.testing.assert_close(weights(first), weights(second), rtol=0, atol=0, equal_nan=True)
 
 
 def poison(patch, origin=None):
@@ -132,16 +132,16 @@ def poison(patch, origin=None):
         for name, array in dataset.data_vars.items():
             garbage = rng.uniform(50, 100, array.shape).astype(np.float32)
             if name == "readings":
-                secret = roles == Role.TEST if origin is None else np.arange(roles.shape[1]) > origin
-                garbage = np.where(secret[..., None] & array.notnull().to_numpy(), garbage, array)
+                secret = roles == Role.TEST if origin is None else np.arange(roles.shape[1])[None] > origin
+                garbage = np.where(np.atleast_3d(secret) & array.notnull().to_numpy(), garbage, array)
             if name not in ("outage_role", "outage_context", "lends_gaps", "static", "covariates"):
                 dataset[name] = array.copy(data=garbage)
         self.dataset = dataset
-        honest(self, dataset, roles)
+        return honest(self, dataset, roles)
 
     def select(self, fold=0, original=Regime.select):
         vars(self).pop("dataset", None)  # another fold's garbage is this fold's training data
-        original(self, fold)
+        return original(self, fold)
 
     patch.setattr(Regime, "distribute", poisoned)
     patch.setattr(Regime, "select", select)

@@ -85,7 +85,7 @@ def test_its_variance_grows_as_readings_are_taken_away():
     folder = fit("run", data("SensorSpace", simulation("ShallowWater", **WAVES)), tiny_model("assimilation", modes=3))
     regime = SensorSpace(ShallowWater(**WAVES))
     regime.select()
-    model, full = load_model(folder / "best.ckpt"), regime.test_record
+    model, full = load_model(folder / "best.ckpt"), regime.current.test_record
     few, queries = Observations(full.positions[:2], full.values[:2]), Queries.anywhere(torch.rand(50, 3))
     narrow, wide = (model.predict(record, queries).quantiles.diff().sum(-1).mean(0) for record in (full, few))
     assert (wide > 3 * narrow).all()

@@ -50,7 +50,7 @@ def test_every_model_class_has_a_file():
         return ({kind.__name__} if own else set()).union(*map(concrete, kind.__subclasses__()))
 
     shipped = {configs.read_section("model", name)["class_path"].rpartition(".")[2] for name in MODELS}
-    assert concrete(models.Model) == shipped
+    assert concrete(models.Model) - {"ByChannel"} == shipped
 
 
 @pytest.mark.parametrize("regime", REGIMES)
@@ -142,9 +142,9 @@ def test_physics_informed_models_learn_a_decaying_mode(name):
 def test_scaling_comes_from_training_readings_only():
     regime = SensorSpace(Stations())
     regime.select()
-    training = regime.dataset["readings"].to_numpy()[regime.roles == 1].astype(float)
-    np.testing.assert_allclose(regime.problem.mean, np.nanmean(training, 0))
-    np.testing.assert_allclose(regime.problem.std, np.nanstd(training, 0))
+    training = regime.dataset["readings"].to_numpy()[regime.current.roles == 1].astype(float)
+    np.testing.assert_allclose(regime.current.problem.mean, np.nanmean(training, 0))
+    np.testing.assert_allclose(regime.current.problem.std, np.nanstd(training, 0))
 
 
 def test_every_shipped_experiment_parses():

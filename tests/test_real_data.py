@@ -87,7 +87,7 @@ def test_delhi_has_the_papers_sensors_and_hours():
     regime.select()
     readings = regime.dataset["readings"]
     assert readings.shape == (32, 21_960, 2)
-    tested = readings.isel(sensor=(regime.roles == Role.TEST).any(1))
+    tested = readings.isel(sensor=(regime.current.roles == Role.TEST).any(1))
     assert tested["sensor"].to_numpy().tolist() == ["DwarkaSector8_DPCC", "JNS_DPCC", "VivekVihar_DPCC"]
     assert tested.count(["sensor", "time"]).to_numpy() == pytest.approx([62_540, 64_220], abs=15)
 
@@ -97,8 +97,8 @@ def test_aqi36_follows_its_standard_protocol():
     regime = Outage(AQI36())
     regime.select()
     months = regime.dataset["time"].dt.month.to_numpy()
-    assert set(months[(regime.roles == Role.TRAIN).any(0)]) == {1, 2, 4, 5, 7, 8, 10, 11}
-    assert set(months[(regime.roles == Role.VALIDATION).any(0)]) == {2, 5, 8, 11}
+    assert set(months[(regime.current.roles == Role.TRAIN).any(0)]) == {1, 2, 4, 5, 7, 8, 10, 11}
+    assert set(months[(regime.current.roles == Role.VALIDATION).any(0)]) == {2, 5, 8, 11}
     run("fit", "--data", "aqi36", "--model", "linear", "--out", "run")
     assert set(scores("run")["n"]) == {20_434}
     assert score("run", "mae") == pytest.approx(14.68, abs=0.05)

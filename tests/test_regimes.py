@@ -22,21 +22,21 @@ def selected(regime, fold=0):
 @pytest.mark.parametrize("kind", [SensorSpace, Holdout, Outage])
 def test_models_get_exactly_the_readings_that_their_stage_allows(kind, seed):
     regime = selected(kind(Stations(steps=700), seed, **({"lengths": (3, 20)} if kind is Outage else {})))
-    present, roles = regime.dataset["readings"].notnull().any("channel").to_numpy(), regime.roles
+    present, roles = regime.dataset["readings"].notnull().any("channel").to_numpy(), regime.current.roles
     np.testing.assert_array_equal(roles != Role.NONE, present)
-    np.testing.assert_array_equal(regime.training_record.visible, roles == Role.TRAIN)
-    np.testing.assert_array_equal(regime.test_record.visible, present & (roles != Role.TEST))
+    np.testing.assert_array_equal(regime.current.training_record.visible, roles == Role.TRAIN)
+    np.testing.assert_array_equal(regime.current.test_record.visible, present & (roles != Role.TEST))
 
 
 def test_sensor_space_cuts_at_eighty_and_ninety_percent():
-    roles = selected(SensorSpace(WAVES)).roles
+    roles = selected(SensorSpace(WAVES)).current.roles
     assert np.bincount(roles.ravel()).tolist() == [0, 1440, 180, 180]
 
 
 def test_k_fold_tests_each_reporting_sensor_once():
     regime, reporting = Holdout(Stations(), folds=5), [0, 1, 2, 3, 4, 5, 6, 8, 9, 10, 11]
     for fold in range(5):
-        roles = selected(regime, fold).roles.max(1)
+        roles = selected(regime, fold).current.roles.max(1)
         assert np.flatnonzero(roles == Role.TEST).tolist() == reporting[fold::5]
         assert np.flatnonzero(roles == Role.VALIDATION).tolist() == reporting[(fold + 1) % 5 :: 5][:3]
 
@@ -56,7 +56,7 @@ def test_impossible_holdouts_are_refused(settings, message):
 
 
 def test_outages_have_the_stated_lengths_in_equal_shares():
-    roles = selected(Outage(ShallowWater(grid=8, frames=4000, duration=1.0), lengths=(6, 48))).roles
+    roles = selected(Outage(ShallowWater(grid=8, frames=4000, duration=1.0), lengths=(6, 48))).current.roles
     for role in (Role.VALIDATION, Role.TEST):
         runs = [len(list(run)) for row in roles for value, run in itertools.groupby(row) if value == role]
         assert set(runs) == {6, 48}
@@ -64,7 +64,7 @@ def test_outages_have_the_stated_lengths_in_equal_shares():
 
 
 def test_forecast_splits_in_time_order_with_a_gap():
-    roles = selected(Forecast(WAVES, horizon=6)).roles
+    roles = selected(Forecast(WAVES, horizon=6)).current.roles
     assert (roles == roles[0]).all()
     assert [(role, len(list(run))) for role, run in itertools.groupby(roles[0])] == [
         (Role.TRAIN, 160),

@@ -7,8 +7,7 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.util import find_spec
-from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import ffbench
 from ffbench.core.errors import FFBenchError

@@ -12,7 +12,7 @@ from ffbench.core.errors import require_at_least, require_share
 from ffbench.core.records import Observations, Queries
 from ffbench.core.sampling import Batch, Sample, Windows
 
-STRANGERS = 0.2
+UNSEEN_SHARE = 0.2
 """The share of the sensors that a context hides, when it hides whole sensors."""
 
 
@@ -111,16 +111,16 @@ class GappedWindows(Windows):
             hidden = torch.where(uniform(1, 1, 1) < self.gaps.copied, copy | points[..., None], hidden)
 
         whole = uniform(1) < self.hide_sensors
-        strangers = uniform(sensors) < STRANGERS
-        strangers[each, own] = True
-        strangers &= whole
-        hidden = torch.where(whole[..., None, None], strangers[..., None, None], hidden)
+        unseen = uniform(sensors) < UNSEEN_SHARE
+        unseen[each, own] = True
+        unseen &= whole
+        hidden = torch.where(whole[..., None, None], unseen[..., None, None], hidden)
 
         answers = values.masked_fill(~hidden, torch.nan)[:, :, self.window]
         owner, asked, places = (~answers.isnan().all(-1)).nonzero(as_tuple=True)
         queries = Queries.at_sensors(positions[0], asked, steps[owner, self.margin + places])
         values.masked_fill_(hidden, torch.nan)
-        sample = Sample(positions, steps, values, queries, owner, record.reporting[members], strangers)
+        sample = Sample(positions, steps, values, queries, owner, record.reporting[members], unseen)
         return Batch(sample, answers[owner, asked, places], record)
 
     def groups(self, record: Observations, queries: Queries) -> Iterator[Tensor]:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-SHORTEST = (1, 2, 5, 17, 65, 257)
+SHORTEST = (1, 2, 5, 17, 65, 257, 1025)
 """The shortest gap of each class, in steps."""
-TYPICAL = (1, 3, 8, 24, 120, 400)
+TYPICAL = (1, 3, 8, 24, 120, 400, 1600)
 CLASSES = len(SHORTEST)
 LEAST_SHARE = 0.04
 """Of the hidden readings, each class gets at least this share, so that its error is known for later files."""
@@ -46,7 +46,9 @@ def hide(present: NDArray, share: float, count: int, seed: int = 0, lends_gaps: 
     if lends_gaps is not None:
         classes = gap_classes(present | ~lends_gaps[:, None])
     counts = class_counts(classes)
-    fits = np.array(TYPICAL) <= max(steps // 8, 1)
+    # One gap must not use up the share, unless the record itself has such gaps.
+    room = share * present.sum() / present.shape[2] * np.where(counts > 0, 2, 0.25)
+    fits = np.array(TYPICAL) <= np.minimum(steps // 8, room).clip(1)
     weights = fits * (counts / max(counts[fits].sum(), 1) + LEAST_SHARE)
     quotas = share * present.sum() * weights / weights.sum()
     masks, taken = [np.zeros_like(present) for _ in range(count)], np.zeros_like(present)

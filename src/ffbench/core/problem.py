@@ -26,6 +26,7 @@ class Problem:
         static: The names of the static covariates.
         covariates: The names of the changing covariates.
         units: Each read channel's unit, or an empty string.
+        directions: The channels that are the sine of a direction. Its cosine is the next channel.
         precise: Whether the readings need float64 to keep their digits.
     """
 
@@ -41,6 +42,7 @@ class Problem:
     static: list[str] = field(default_factory=list)
     covariates: list[str] = field(default_factory=list)
     units: list[str] = field(default_factory=list)
+    directions: list[int] = field(default_factory=list)
     precise: bool = False
 
     @classmethod

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from ffbench.core.errors import require
+from ffbench.core.hiding import gap_classes
 from ffbench.core.patches import Patches
 
 QUANTILES = torch.arange(1, 20) / 20
@@ -76,6 +77,11 @@ class Observations:
         """The steps that may lend their gaps, and at which any sensor has a visible reading."""
         busy = self.visible.any(0)
         return (busy if self.lends_gaps is None else busy & self.lends_gaps).nonzero()[:, 0]
+
+    @cached_property
+    def gap_classes(self) -> Tensor:
+        """(S, T, C), as :func:`ffbench.core.hiding.gap_classes` gives them."""
+        return torch.from_numpy(gap_classes((~self.values.isnan()).cpu().numpy())).to(self.values.device)
 
     @cached_property
     def patches(self) -> Patches:
@@ -189,8 +195,8 @@ class Examples:
 
 
 @dataclass(eq=False)
-class Question:
-    """An evaluation batch. It holds no answers: ``group`` and ``chunk`` tell the scorer where to find them."""
+class EvaluationBatch:
+    """Queries to answer from ``record``. It holds no answers: ``group`` and ``chunk`` say where those are."""
 
     record: Observations
     queries: Queries

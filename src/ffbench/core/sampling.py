@@ -28,7 +28,7 @@ class Sample:
         values: (B, K, W, C); NaN where a reading is missing, hidden or outside the record.
         owner: (N,), the context that answers each query.
         reporting: (S,), which sensors of the whole record have any visible reading.
-        strangers: (B, K), the sensors that a training context wants treated as never seen.
+        unseen: (B, K), the sensors that a training context wants treated as never seen.
     """
 
     positions: Tensor
@@ -37,7 +37,7 @@ class Sample:
     queries: Queries
     owner: Tensor
     reporting: Tensor
-    strangers: Tensor | None = None
+    unseen: Tensor | None = None
 
 
 @dataclass(eq=False)

@@ -2,15 +2,16 @@
 
 from typing import Any
 
+import pandas as pd
 import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
 
 from ffbench.core.errors import require
-from ffbench.core.records import MEDIAN, Prediction, Question
+from ffbench.core.records import MEDIAN, EvaluationBatch, Prediction
 from ffbench.evaluation.bootstrap import SUMS
 from ffbench.evaluation.metric import BlockErrors
-from ffbench.evaluation.results import Outcome
-from ffbench.regimes.base import Regime, Split
+from ffbench.evaluation.results import Outcome, Results
+from ffbench.regimes.base import Regime, Stage
 from ffbench.regimes.targets import Readings
 
 
@@ -18,21 +19,21 @@ class Evaluation(Callback):
     """Scores a model's answers against truth that the model never holds.
 
     After each validation, test or prediction pass, ``outcomes`` has one entry per set of targets, summed over all
-    processes. Validation also logs ``val_rmse`` and ``val_mae``.
+    processes. It logs ``val_rmse`` and ``val_mae``, or ``test_rmse`` and ``test_mae``.
     """
 
-    def __init__(self, regime: Regime) -> None:
-        self.regime = regime
+    def __init__(self) -> None:
         self.outcomes: list[Outcome] = []
 
-    def _start(self, model: LightningModule, split: Split) -> None:
-        self._targets = self.regime.targets(split)
+    def _start(self, model: LightningModule, stage: Stage) -> None:
+        regime: Regime = model.trainer.datamodule  # type: ignore[attr-defined]
+        self._targets = regime.targets(stage)
         self._metrics = [BlockErrors(each.blocks, len(each.variables)).to(model.device) for each in self._targets]
         self._kept: list[tuple[int, int, torch.Tensor]] = []
         self._finite = True
 
-    def _add(self, prediction: Any, question: Question) -> None:
-        targets = self._targets[question.group]
+    def _add(self, prediction: Any, batch: EvaluationBatch) -> None:
+        targets = self._targets[batch.group]
         answers = [prediction.mean[..., None]]
         if prediction.quantiles is not None:
             answers.append(prediction.quantiles[..., [0, -1, MEDIAN]])
@@ -41,9 +42,9 @@ class Evaluation(Callback):
         is_reading = isinstance(targets, Readings)
         # Intervals describe readings, noise included, so they are not scored against the clean field.
         scored = prediction if is_reading else Prediction(prediction.mean)
-        self._metrics[question.group].update(scored, targets.truth(question.chunk))
+        self._metrics[batch.group].update(scored, targets.truth(batch.chunk))
         if len(answer) and (is_reading or targets.regime is None):
-            self._kept.append((question.group, question.chunk.start, answer))
+            self._kept.append((batch.group, batch.chunk.start, answer))
 
     def _finish(self, trainer: Trainer) -> None:
         shares: list[Any] = [(self._finite, self._kept)] * trainer.world_size
@@ -80,16 +81,26 @@ class Evaluation(Callback):
 
     def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._finish(trainer)
+        self._log(pl_module, "val")
+
+    def _log(self, pl_module: LightningModule, prefix: str) -> None:
         totals = dict(zip(SUMS, self.outcomes[0].sums.sum((0, 1)).tolist(), strict=True))
-        pl_module.log("val_rmse", (totals["squared_error"] / totals["n"]) ** 0.5, sync_dist=True)
-        pl_module.log("val_mae", totals["absolute_error"] / totals["n"], sync_dist=True)
+        pl_module.log(f"{prefix}_rmse", (totals["squared_error"] / totals["n"]) ** 0.5, sync_dist=True)
+        pl_module.log(f"{prefix}_mae", totals["absolute_error"] / totals["n"], sync_dist=True)
 
     def on_test_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._finish(trainer)
+        self._log(pl_module, "test")
+
+    def on_predict_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._finish(trainer)
+
+    def scores(self, model: str = "") -> pd.DataFrame:
+        """The last pass's rows of scores.csv."""
+        return Results(model, self.outcomes).scores
 
     on_test_batch_end = on_predict_batch_end = on_validation_batch_end
     on_predict_epoch_start = on_test_epoch_start
-    on_predict_epoch_end = on_test_epoch_end
 
 
 def _total(metric: BlockErrors) -> torch.Tensor:

@@ -1,11 +1,14 @@
 """Error sums per bootstrap block."""
 
+import numpy as np
+import pandas as pd
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torchmetrics import Metric
 
-from ffbench.core.records import MEDIAN, Prediction, quantile_loss
-from ffbench.evaluation.bootstrap import SUMS
+from ffbench.core.records import MEDIAN, QUANTILES, Prediction, quantile_loss
+from ffbench.evaluation.bootstrap import SUMS, block_table
 from ffbench.regimes.targets import Truth
 
 
@@ -37,3 +40,22 @@ class BlockErrors(Metric):
 
     def compute(self) -> Tensor:
         return self.sums.clone()
+
+
+def interval_errors(variable: str, errors: NDArray, below: NDArray, above: NDArray, blocks: NDArray) -> pd.DataFrame:
+    """The block table of estimates as a user gets them, for :func:`ffbench.evaluation.bootstrap.score_table`.
+
+    Args:
+        variable: Its name.
+        errors: (N,), each estimate less its reading.
+        below: (N,), how far its 90% interval reaches down.
+        above: (N,), and up.
+        blocks: (N,), the bootstrap block of each, from 0.
+    """
+    normal = torch.special.ndtri(QUANTILES.double())
+    ladder = normal / normal.abs()[[0, -1]][(normal > 0).long()]  # from exactly -1 to exactly 1
+    reach = torch.where(ladder < 0, torch.tensor(below)[:, None], torch.tensor(above)[:, None])
+    prediction = Prediction(torch.zeros(len(errors), 1), (ladder * reach)[:, None])
+    metric = BlockErrors(int(np.max(blocks, initial=0)) + 1, 1)
+    metric.update(prediction, Truth(-torch.tensor(errors)[:, None], None, torch.tensor(blocks).long()))
+    return block_table(metric.compute().numpy(), [variable])

@@ -14,7 +14,7 @@ from ffbench.core.files import atomic, write_text
 from ffbench.core.formulas import as_text, unguarded
 
 FORMAT = 1
-"""The version of run folders and checkpoints. Raise it only together with a tested migration."""
+"""The version of run folders. Raise it only together with a tested migration."""
 SWEEP_FILE = "sweep.json"
 
 

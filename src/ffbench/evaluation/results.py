@@ -62,12 +62,12 @@ class Results:
         for outcome in self.outcomes:
             if isinstance(outcome.targets, Readings) and outcome.answers is not None:
                 where = outcome.targets.sensors, outcome.targets.steps
-                observed = readings.to_numpy()[where]
+                observed = outcome.targets.truth(slice(None)).values.numpy()
                 for name, values in [
                     ("observed", observed),
                     *zip(ANSWERS, outcome.answers.transpose(2, 0, 1), strict=False),
                 ]:
-                    array = arrays.setdefault(name, np.full(readings.shape, np.nan, np.float32))
+                    array = arrays.setdefault(name, np.full(readings.shape, np.nan, readings.dtype))
                     array[where] = np.where(np.isnan(observed), np.nan, values)
         return xr.Dataset({name: (READING, array) for name, array in arrays.items()}, readings.coords)
 

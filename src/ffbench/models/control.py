@@ -37,7 +37,7 @@ class Control(Solved):
         if len(self.candidates) > 1 and not self.problem.horizon:
             self.setting.fill_(min(self.candidates, key=error))
 
-    def gauges(self) -> dict[str, float]:
+    def diagnostics(self) -> dict[str, float]:
         return {"setting": self.setting.item()} if len(self.candidates) > 1 else {}
 
     def estimate(self, record: Observations, queries: Queries) -> Prediction:

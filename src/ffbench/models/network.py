@@ -1,6 +1,7 @@
 """The base of the gradient-trained models: loss, optimiser, scaling and the physics option."""
 
 import math
+import warnings
 from abc import abstractmethod
 from dataclasses import replace
 
@@ -13,6 +14,9 @@ from ffbench.core.records import Observations, Prediction, Queries
 from ffbench.core.sampling import Batch, Sample, Sampling
 from ffbench.models.base import Budget, Model
 from ffbench.models.physics_loss import Physics, PhysicsLoss
+from ffbench.models.progress import Progress
+from ffbench.models.trainers import QUIET, TRAINER_DEFAULTS, best_accelerator, make_trainer
+from ffbench.regimes.loaders import TrainingLoader
 
 
 class Network(Model):
@@ -64,8 +68,19 @@ class Network(Model):
 
         return loss + self.physics_loss(field, loss, list(self.parameters()), self.global_step)
 
-    def gauges(self) -> dict[str, float]:
+    def diagnostics(self) -> dict[str, float]:
         return {"physics/balance": self.physics_loss.balance.item()} if self.physics else {}
+
+    def optimise(self, record: Observations, quiet: bool) -> None:
+        steps, progress = self.budget.steps, Progress(f"training {self.label}", not quiet)
+        limits = {"max_steps": steps, "limit_val_batches": 0, "callbacks": [progress]}
+        trainer = make_trainer(TRAINER_DEFAULTS | QUIET | limits | {"accelerator": best_accelerator()})
+        device = trainer.strategy.root_device
+        batches = TrainingLoader(trainer, record.to(device), self.problem.domain, self.sampling, steps, self.seed)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "You defined a `validation_step`")
+            trainer.fit(self.train(), batches)
+        self.to(device)
 
     def optimiser(self) -> torch.optim.Optimizer:
         rate, decay = self.budget.learning_rate, self.budget.weight_decay

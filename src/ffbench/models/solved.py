@@ -28,6 +28,9 @@ class Solved(Model):
         size = max(1, min(MOST_QUERIES, 2**21 // len(record.positions)))
         yield from torch.arange(len(queries), device=self.device).split(size)
 
+    def schedule(self, max_steps: int, max_epochs: int | None) -> tuple[int, int]:
+        return 1, 1
+
     def training_step(self, batch: object) -> Tensor:
         return 0 * self.anchor
 

@@ -9,7 +9,7 @@ import torch
 from lightning.pytorch import Trainer
 
 from ffbench.core.domain import Domain
-from ffbench.core.records import Observations, Question
+from ffbench.core.records import EvaluationBatch, Observations
 from ffbench.core.sampling import Batch, Sampling
 from ffbench.regimes.targets import Targets
 
@@ -47,10 +47,10 @@ def _default_generator(device: torch.device) -> torch.Generator:
 
 
 @dataclass(eq=False)
-class QuestionLoader:
+class EvaluationLoader:
     """This process's share of the targets' chunks.
 
-    Processes must take equally many steps, so a short share ends with an empty question and no target counts twice.
+    Processes must take equally many steps, so a short share ends with an empty batch and no target counts twice.
     """
 
     trainer: Trainer
@@ -60,8 +60,10 @@ class QuestionLoader:
     def __len__(self) -> int:
         return math.ceil(sum(len(targets.chunks) for targets in self.targets) / self.trainer.world_size)
 
-    def __iter__(self) -> Iterator[Question]:
+    def __iter__(self) -> Iterator[EvaluationBatch]:
         chunks = [(index, chunk) for index, targets in enumerate(self.targets) for chunk in targets.chunks]
         share = chunks[self.trainer.global_rank :: self.trainer.world_size]
         for index, chunk in share + [(0, slice(0, 0))] * (len(self) - len(share)):
-            yield Question(self.record, self.targets[index].queries(chunk).to(self.record.values.device), index, chunk)
+            yield EvaluationBatch(
+                self.record, self.targets[index].queries(chunk).to(self.record.values.device), index, chunk
+            )

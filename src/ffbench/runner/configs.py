@@ -108,15 +108,6 @@ def layered(configs: list[Config]) -> list[Config]:
     return kept[::-1]
 
 
-def classes_in(node: Any, key: str = "") -> set[str]:
-    """Every class that a config could make the parser import."""
-    if isinstance(node, dict):
-        return {name for inner, value in node.items() for name in classes_in(value, str(inner).split(".")[-1])}
-    if isinstance(node, list):
-        return {name for value in node for name in classes_in(value, key)}
-    return {node} if isinstance(node, str) and key in ("class_path", "model", "data", "source") else set()
-
-
 def with_absolute_paths(node: Any, key: str = "") -> Any:
     """A config that means the same from any folder."""
     if isinstance(node, dict):

@@ -1,6 +1,5 @@
 """The jobs behind ``ffbench fit``, ``test``, ``validate`` and ``predict``. Each takes that command's arguments."""
 
-import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,14 +9,14 @@ from lightning.pytorch.loggers import CSVLogger, Logger
 from ffbench.core.errors import require
 from ffbench.evaluation.record import Run
 from ffbench.models import Model
+from ffbench.models.checkpoint import History, classes_in, portable, read_checkpoint
 from ffbench.report.console import print_scores
 from ffbench.runner import folder as folders
 from ffbench.runner import tracking
-from ffbench.runner.checkpoints import History, portable, read_checkpoint
 from ffbench.runner.configs import Config
 from ffbench.runner.parser import Runner, split_arguments
 from ffbench.runner.scoring import Scoring
-from ffbench.runner.training import bound_model, schedule, train_fold
+from ffbench.runner.training import bound_model, train_fold
 
 
 def fit(arguments: Sequence[str]) -> Path:
@@ -26,16 +25,16 @@ def fit(arguments: Sequence[str]) -> Path:
     resume = options.ckpt_path
     if resume is None:
         runner = Runner("fit", files, overrides)
-        history = History(uuid.uuid4().hex, portable(runner.settings), options.score or "test")
+        history = History(portable(runner.settings), split=options.score or "test")
     else:
-        history, _ = read_checkpoint(resume, files)
+        history, _ = read_checkpoint(resume, classes_in(files))
         runner = Runner("fit", [history.config, *_without_model(files, history)], overrides)
         _require_resumable(resume, options.out, runner, history)
     scoring, regime = Scoring(runner, history, options.score or history.split), runner.regime
 
     regime.select()
     model = bound_model(runner)  # whatever is impossible fails here, before a folder is made
-    schedule(model, runner.settings["trainer"])
+    model.schedule(runner.settings["trainer"]["max_steps"], runner.settings["trainer"]["max_epochs"])
     with _recorded(scoring, model, options.out, options.wandb, resume) as (folder, loggers):
         loggers = [CSVLogger(folder, name="logs"), *loggers]
         for fold in range(regime.folds):
@@ -53,7 +52,7 @@ def evaluate(command: str, arguments: Sequence[str]) -> Path:
         Runner(command, files, overrides)  # prints the help and exits
     require(options.ckpt_path, f"ffbench {command} needs --ckpt_path RUN/best.ckpt.")
     require(command != "predict" or not options.wandb, "predict has no scores to log; drop --wandb.")
-    history, weights = read_checkpoint(options.ckpt_path, files)
+    history, weights = read_checkpoint(options.ckpt_path, classes_in(files))
     history.folds[-1].weights = weights
     runner = Runner(command, [history.config | {"trainer": {}}, *_without_model(files, history)], overrides)
     scoring, regime = Scoring(runner, history, "validation" if command == "validate" else command), runner.regime

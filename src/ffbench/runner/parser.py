@@ -2,33 +2,23 @@
 
 import argparse
 import json
-import logging
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import torch
 import yaml
 from jsonargparse import ArgumentError
 from lightning.pytorch import Callback, Trainer
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
-from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from ffbench.core.errors import FFBenchError, require
+from ffbench.core.messages import shorten
 from ffbench.models import Model
+from ffbench.models.trainers import QUIET, TRAINER_DEFAULTS, best_accelerator, hush_lightning, make_trainer
 from ffbench.regimes import Regime
 from ffbench.runner import configs
 from ffbench.runner.configs import Config
-from ffbench.runner.messages import shorten
 
-TRAINER_DEFAULTS = {
-    "devices": 1,
-    "enable_model_summary": False,
-    "num_sanity_val_steps": 0,
-    "use_distributed_sampler": False,
-}
-QUIET = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
 HARDWARE = ("accelerator", "devices", "num_nodes", "strategy", "plugins")
 
 
@@ -137,21 +127,3 @@ class Runner(LightningCLI):
         """A trainer on the chosen hardware that logs nothing, and that no training limit cuts short."""
         hardware = {key: value for key, value in self.trainer_arguments().items() if key in HARDWARE}
         return make_trainer(TRAINER_DEFAULTS | hardware | QUIET | {"callbacks": callbacks})
-
-
-def hush_lightning() -> None:
-    for library in ("lightning.pytorch", "lightning.fabric"):
-        logging.getLogger(library).setLevel(logging.WARNING)
-    warnings.filterwarnings("ignore", message=r".*LeafSpec.* is deprecated")  # raised within Lightning 2.6
-
-
-def best_accelerator() -> str:
-    return "cuda" if torch.cuda.is_available() else "cpu"  # Apple's GPUs lack the float64 that scoring needs
-
-
-def make_trainer(arguments: dict[str, Any]) -> Trainer:
-    hush_lightning()
-    try:
-        return Trainer(**arguments)
-    except (MisconfigurationException, ValueError, TypeError) as error:
-        raise FFBenchError(f"The trainer settings are refused: {' '.join(str(error).split())}") from error

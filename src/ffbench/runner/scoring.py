@@ -15,10 +15,10 @@ from ffbench.evaluation.callback import Evaluation
 from ffbench.evaluation.environment import environment
 from ffbench.evaluation.results import Outcome, Results
 from ffbench.models import InverseDistance, Linear, Mean, Model, Smoother
-from ffbench.regimes.base import fingerprint
-from ffbench.runner.checkpoints import Fold, History
+from ffbench.models.checkpoint import Fold, History
+from ffbench.models.progress import Progress
+from ffbench.regimes.split import fingerprint
 from ffbench.runner.parser import Runner
-from ffbench.runner.progress import Progress
 
 CONTROLS = (Mean, Linear, Smoother, InverseDistance)
 
@@ -28,7 +28,7 @@ class Scoring:
 
     def __init__(self, runner: Runner, history: History, split: str) -> None:
         self.runner, self.regime, self.history, self.split = runner, runner.regime, history, split
-        self.evaluation = Evaluation(self.regime)
+        self.evaluation = Evaluation()
         progress = Progress(enabled=runner.settings["trainer"]["enable_progress_bar"] is not False)
         self.trainer = runner.scoring_trainer([self.evaluation, progress])
         self.outcomes: list[Outcome] = []
@@ -38,29 +38,29 @@ class Scoring:
 
     def restored(self, fold: Fold) -> Model:
         """``fold``'s model, if it may be scored on the regime's current fold."""
-        trained, now = Problem.from_plain(fold.problem), self.regime.problem
+        trained, now = Problem.from_plain(fold.problem), self.regime.current.problem
         require(
             all(getattr(trained, key) == getattr(now, key) for key in ("channels", "outputs", "domain", "horizon")),
             "The checkpoint was trained on other channels, domain or horizon; drop the --data options or fit anew.",
         )
-        current = self.regime.fingerprints()
+        current = self.regime.current.fingerprints
         require(
-            current["data"] != fold.fingerprints["data"] or current["split"] == fold.fingerprints["split"],
+            current["data"] != fold.fingerprints.get("data") or current["split"] == fold.fingerprints["split"],
             "The checkpoint was trained on another split of these readings, so it has seen the targets; fit anew.",
         )
-        return fold.restore(self.runner.new_model())
+        return self.runner.new_model().restore(fold.problem, fold.weights)
 
     def add(self, fold: Fold) -> None:
         """Ask ``fold``'s model and the controls about the regime's current fold."""
         self.model = self.restored(fold)
-        self.splits.append(self.regime.fingerprints()["split"])
+        split = self.regime.current
+        self.splits.append(split.fingerprints["split"])
         start = time.perf_counter()
         self.outcomes += self._ask(self.model, draw=True)
         self.seconds += time.perf_counter() - start
         for kind in CONTROLS if self.split != "predict" else ():
             control = kind()
-            control.bind(self.regime.problem)
-            control.calibrate(self.regime.training_record, self.regime.validation_examples())
+            control.prepare(split.problem, split.training_record, split.validation)
             self.controls.setdefault(control.label, []).extend(self._ask(control, draw=False))
 
     def _ask(self, model: Model, draw: bool) -> list[Outcome]:
@@ -97,20 +97,20 @@ class Scoring:
             "regime": self.regime.name,
             "model": self.model.label,
             "horizon": self.regime.horizon,
-            "seed": self.history.config["seed_everything"],
+            "seed": self.history.config.get("seed_everything"),
             "data": {
                 "source": attributes["origin"],
-                "fingerprint": self.regime.fingerprints()["data"],
+                "fingerprint": self.regime.current.fingerprints["data"],
                 "split_fingerprint": fingerprint(np.array(self.splits)),
                 "equation_fingerprint": fingerprint(np.array(json.dumps(folds[0].problem["equation"]))),
-                "trained_on": folds[0].fingerprints["data"],
+                "trained_on": folds[0].fingerprints.get("data"),
             },
             "model_settings": settings["model"],
             "trainer_settings": self.history.config["trainer"],
             "sees_adjacent_times": self.model.sees_adjacent_times,
             "mae_from_median": any(each.has_own_median for each in self.outcomes),
             "parameters": self.model.parameter_count(),
-            "learned": self.model.gauges(),
+            "learned": self.model.diagnostics(),
             "fit_seconds": round(sum(fold.seconds for fold in folds), 3),
             "predict_seconds": round(self.seconds, 3),
             **environment(self.trainer.strategy.root_device, self.trainer.world_size),

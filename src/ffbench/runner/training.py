@@ -1,39 +1,32 @@
 """Training one fold."""
 
+import time
 from pathlib import Path
 from typing import Any
 
 import torch
 from lightning.pytorch.loggers import Logger
 
-from ffbench.core.errors import require, require_at_least
+from ffbench.core.errors import require
 from ffbench.evaluation.callback import Evaluation
-from ffbench.models import Model, Solved
-from ffbench.runner.checkpoints import Fold, History, SafeCheckpointIO
-from ffbench.runner.keeper import Keeper
-from ffbench.runner.parser import Runner, make_trainer
-from ffbench.runner.progress import Progress
+from ffbench.models import Model
+from ffbench.models.checkpoint import Fold, History
+from ffbench.models.progress import Progress
+from ffbench.models.trainers import make_trainer
+from ffbench.runner.checkpoints import SafeCheckpointIO
+from ffbench.runner.parser import Runner
+from ffbench.runner.run_checkpoint import RunCheckpoint
 
 
-def bound_model(runner: Runner) -> Model:
-    """A new model with seeded weights, for the regime's current fold."""
-    model = runner.new_model()
+def bound_model(runner: Runner, prepared: bool = False) -> Model:
+    """A new model with seeded weights for the regime's current fold; if ``prepared``, ready for its first step."""
+    model, split = runner.new_model(), runner.regime.current
     torch.manual_seed(runner.seed)
-    model.bind(runner.regime.problem)
+    if prepared:
+        model.prepare(split.problem, split.training_record, split.validation)
+    else:
+        model.bind(split.problem)
     return model.train()
-
-
-def schedule(model: Model, arguments: dict[str, Any]) -> tuple[int, int]:
-    """The steps in all and per round: the model's budget, unless the user set the trainer's own limits."""
-    budget, steps, rounds = model.budget, arguments["max_steps"], arguments["max_epochs"]
-    steps = budget.steps if steps == -1 else steps
-    require_at_least(1, max_steps=steps, max_epochs=1 if rounds is None else rounds)
-    if isinstance(model, Solved):
-        return 1, 1
-    per_round = budget.steps_per_round(steps)
-    if rounds is None:
-        return steps, per_round
-    return rounds * per_round if arguments["max_steps"] == -1 else min(steps, rounds * per_round), per_round
 
 
 def train_fold(
@@ -42,34 +35,26 @@ def train_fold(
     """Bring ``history.folds[fold]`` to its end. The regime must have that fold selected."""
     regime = runner.regime
     if fold == len(history.folds):
-        history.folds.append(Fold(regime.problem.to_plain(), regime.fingerprints()))
+        history.folds.append(Fold(regime.current.problem.to_plain(), regime.current.fingerprints))
         resume = None
     require(
-        history.folds[fold].fingerprints == regime.fingerprints(),
+        history.folds[fold].fingerprints == regime.current.fingerprints,
         "The data have changed since this run began, so it cannot resume; restore them or start a new run.",
     )
     if history.folds[fold].done:
         return
 
-    model, arguments = bound_model(runner), runner.trainer_arguments()
-    keeper = Keeper(folder, history, model, regime.validation_examples())
-    if resume is None:
-        model.calibrate(regime.training_record, regime.validation_examples())
-    steps, per_round = schedule(model, arguments)
-    regime.serve(model.sampling, per_round, runner.seed)
-
+    start = time.perf_counter()
+    model, arguments = bound_model(runner, prepared=resume is None), runner.trainer_arguments()
+    history.folds[fold].seconds += time.perf_counter() - start
     title = model.label if regime.folds == 1 else f"{model.label}, fold {fold + 1}/{regime.folds}"
     progress = Progress(title, arguments["enable_progress_bar"] is not False)
-    clip = arguments["gradient_clip_val"]
     arguments |= {
-        "max_steps": steps,
-        "max_epochs": -1,
-        "gradient_clip_val": model.budget.clip if clip is None else clip,
-        "reload_dataloaders_every_n_epochs": 1,  # the last round may be short
+        "max_epochs": -1 if arguments["max_epochs"] is None else arguments["max_epochs"],
         "log_every_n_steps": 1,
         "enable_progress_bar": False,
         "logger": [*loggers, *_listed(arguments["logger"])],
-        "callbacks": [Evaluation(regime), progress, *_listed(arguments["callbacks"]), keeper],
+        "callbacks": [Evaluation(), progress, *_listed(arguments["callbacks"]), RunCheckpoint(folder, history, model)],
         "plugins": [SafeCheckpointIO(), *_listed(arguments["plugins"])],
         "default_root_dir": folder,
     }

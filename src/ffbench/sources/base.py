@@ -38,9 +38,20 @@ class Source(ABC):
           :class:`Role` of each reading and whether the test sees it;
         - ``lends_gaps`` (time): the steps whose gaps training may copy, where the test's gaps were made from others;
         - the attribute ``equation``: a description of the equation that the field obeys;
+        - the attribute ``directions``: the channels that are the sine of a direction, each followed by its cosine;
         - the attribute ``holdout``: the names of the dataset's usual validation and test sensors, as two lists;
         - the attribute ``unplaced``: the names of the sensors whose positions are made up, which rules out holdout.
         """
+
+
+class InMemory(Source):
+    """A dataset that is already loaded."""
+
+    def __init__(self, dataset: xr.Dataset) -> None:
+        self.dataset = dataset
+
+    def load(self) -> xr.Dataset:
+        return self.dataset
 
 
 def station_dataset(

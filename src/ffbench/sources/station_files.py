@@ -1,16 +1,19 @@
-"""A user's files as a dataset for ``ffbench fit``."""
+"""A user's files as a dataset, for ``ffbench fit`` and for the commands that read station files."""
 
 from pathlib import Path
 
 import numpy as np
 import xarray as xr
+from numpy.typing import NDArray
 
 from ffbench.core.domain import Domain
 from ffbench.core.errors import require
 from ffbench.io.reading.names import listing
 from ffbench.io.reading.options import ReadOptions
 from ffbench.io.reading.reader import read_stations
-from ffbench.sources.base import Source, station_dataset
+from ffbench.io.reading.stations import Stations
+from ffbench.io.reading.variables import channel_slices
+from ffbench.sources.base import Source, hours_since_1970, station_dataset
 
 
 class StationFiles(Source):
@@ -36,17 +39,27 @@ class StationFiles(Source):
 
     def load(self) -> xr.Dataset:
         stations = read_stations(self.files, self.sensors, self.options)
-        axis, positions = stations.axis, stations.positions()
-        hours = axis.step.microseconds / 3.6e9
-        dataset = station_dataset(
-            self.name or Path(self.files[0]).name.partition(".")[0],
-            stations.values.astype(np.float32),
-            positions,
-            np.arange(axis.count),
-            stations.channels,
-            stations.sensors,
-            f"The user's own files: {listing(sheet.name for sheet in stations.rows.sheets)}",
-            Domain.around(positions, axis.count, hours, axis.step.per_day),
-        )
-        unplaced = [name for name, located in zip(stations.sensors, stations.located, strict=True) if not located]
-        return dataset.assign_coords(time=axis.times).assign_attrs(unplaced=unplaced)
+        return dataset_of(stations, stations.values, name=self.name or Path(self.files[0]).name.partition(".")[0])
+
+
+def dataset_of(stations: Stations, values: NDArray, positions: NDArray | None = None, name: str = "own") -> xr.Dataset:
+    """``values`` (S, T, C) on the axis of ``stations``, at their own positions unless others (S, 2) are given."""
+    axis, positions = stations.axis, stations.positions() if positions is None else positions
+    parts = list(zip(stations.variables, stations.units, channel_slices(stations.variables), strict=True))
+    hours, start = axis.step.microseconds / 3.6e9, hours_since_1970(axis.times[0])
+    dataset = station_dataset(
+        name,
+        values,
+        positions,
+        np.arange(axis.count),
+        ["all " if channel == "all" else channel for channel in stations.channels],  # 'all' names the pooled score
+        stations.sensors,
+        f"The user's own files: {listing(sheet.name for sheet in stations.rows.sheets)}",
+        Domain.around(positions, axis.count, hours, axis.step.per_day, start),
+        static=stations.static,
+        units=["" if variable.turn else unit for variable, unit, _ in parts for _ in variable.channels],
+    )
+    return dataset.assign_coords(time=axis.times).assign_attrs(
+        unplaced=[name for name, located in zip(stations.sensors, stations.located, strict=True) if not located],
+        directions=[part.start for variable, _, part in parts if variable.turn],
+    )

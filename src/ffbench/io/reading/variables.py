@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ffbench.io.reading.names import means
+
+KINDS = ("continuous", "intermittent", "cumulative", "codes")
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,9 @@ class Variable:
         lowest: Its least reading.
         highest: Its greatest.
         decimals: The decimal places that estimates get.
+        kind: One of :data:`KINDS`.
+        codes: For the kind ``codes``, its values in rising order. Its channel holds their ranks.
+        dry_below: For the kind ``intermittent``, estimates under this share of a station's mean amount become zero.
     """
 
     name: str
@@ -28,6 +33,9 @@ class Variable:
     lowest: float = -math.inf
     highest: float = math.inf
     decimals: int = 6
+    kind: str = "continuous"
+    codes: tuple[float, ...] = ()
+    dry_below: float = 0.0
 
     @classmethod
     def of(cls, name: str, readings: NDArray, angle: bool, compass: bool) -> Variable:
@@ -51,15 +59,21 @@ class Variable:
 
     def encode(self, values: NDArray) -> NDArray:
         """(...) to (..., channels)."""
+        if self.codes:
+            return np.interp(values, self.codes, range(len(self.codes)))[..., None]
         if not self.turn:
             return values[..., None]
         return np.stack([wave(values * (2 * math.pi / self.turn)) for wave in (np.sin, np.cos)], -1)
 
-    def decode(self, channels: NDArray) -> NDArray:
-        """(..., channels) to (...), within the variable's bounds."""
+    def decode(self, channels: NDArray, decimals: ArrayLike | None = None) -> NDArray:
+        """(..., channels) to (...), within the variable's bounds, and rounded to its own or these ``decimals``."""
         channels = channels.astype(float)
+        if self.codes:
+            ranks = channels[..., 0].round().clip(0, len(self.codes) - 1)
+            return np.interp(ranks, range(len(self.codes)), self.codes)
         if not self.turn:
-            return channels[..., 0].round(self.decimals).clip(*self.bounds)
+            unit = 10.0 ** np.asarray(self.decimals if decimals is None else decimals)
+            return (np.rint(channels[..., 0] * unit) / unit).clip(*self.bounds)
         return self.wrapped(np.arctan2(channels[..., 0], channels[..., 1]) * (self.turn / (2 * math.pi)))
 
     def wrapped(self, angles: NDArray) -> NDArray:

@@ -56,7 +56,7 @@ class Assimilation(Solved):
         self.trained_steps.fill_(record.visible.any(0).nonzero().max() + 1)
         self.basis.tune(record)
 
-    def gauges(self) -> dict[str, float]:
+    def diagnostics(self) -> dict[str, float]:
         return {"noise": self.basis.noise(self.basis.settings).item()}
 
     def estimate(self, record: Observations, queries: Queries) -> Prediction:

@@ -160,7 +160,7 @@ class FieldFormer(Network):
             scale = ((values - centre).square().nanmean(1, keepdim=True).nan_to_num(1.0) + 1e-4).sqrt()
         return centre, scale
 
-    def gauges(self) -> dict[str, float]:
+    def diagnostics(self) -> dict[str, float]:
         middle = self.problem.domain.from_unit(self.mean.new_full((1, 3), 0.5))
         gamma = zip("xyt", self.gamma(middle)[0].tolist(), strict=True)
-        return super().gauges() | {f"gamma/{axis}": value for axis, value in gamma}
+        return super().diagnostics() | {f"gamma/{axis}": value for axis, value in gamma}

@@ -1,6 +1,5 @@
 """The hybrid: a global first guess, corrected by local attention, with calibrated quantiles."""
 
-import math
 from dataclasses import replace
 
 import torch
@@ -21,7 +20,6 @@ from ffbench.models.layers import HIDDEN_KEY, Warp, fast_precision, mlp
 from ffbench.models.network import Network, mean_where_known
 
 PLACES_AT_ONCE = 128
-CALIBRATION_TARGETS = 20_000
 
 
 class Hybrid(Network):
@@ -47,8 +45,6 @@ class Hybrid(Network):
     name = "hybrid"
     sampling: GappedWindows
     trained_at: Tensor
-    stretch: Tensor
-    """(C,), the factor on the quantiles' distances from the median that gives 90% coverage on validation."""
 
     def __init__(
         self,
@@ -79,7 +75,6 @@ class Hybrid(Network):
     def build(self, problem: Problem) -> None:
         channels, width, sensors = len(problem.channels), self.width, len(problem.sensors)
         self.register_buffer("trained_at", torch.tensor(problem.sensors), persistent=False)
-        self.register_buffer("stretch", torch.ones(channels))
         self.warp = Warp(channels)
         self.embed = mlp(channels * (CLUES + MIX_CLUES * self.mixes) + 4, 2 * width, width)
         self.identities = nn.Parameter(0.1 * torch.randn(sensors, width))
@@ -97,24 +92,11 @@ class Hybrid(Network):
     def calibrate(self, record: Observations, validation: Examples) -> None:
         self.warp.fit(record.values)
 
-    def recalibrate(self, validation: Examples) -> None:
-        """Split conformal prediction, on stretches of time spread through the validation targets."""
-        every = math.ceil(len(validation.queries) / CALIBRATION_TARGETS)
-        chosen = validation.queries.steps // (4 * self.sampling.length) % every == 0
-        self.stretch.fill_(1)
-        quantiles = self.predict(validation.record, validation.queries[chosen]).quantiles
-        if quantiles is None:
-            return
-        low, median, high = quantiles[:, : self.width_out, [0, MEDIAN, -1]].unbind(-1)
-        values = validation.values[chosen].to(median)
-        needed = (values - median).abs() / torch.where(values < median, median - low, high - median).clamp(min=1e-12)
-        self.stretch.copy_(needed.nanquantile(0.9, 0).nan_to_num(1.0).clamp(0.25, 4))
-
     def optimiser(self) -> torch.optim.Optimizer:
         return MuonWithAdamW(self, self.blocks, self.budget)
 
     def standardised(self, sample: Sample) -> Sample:
-        return replace(sample, values=self.warp(sample.values))
+        return replace(sample, values=self.warp(sample.values).float())
 
     def forward(self, sample: Sample) -> Tensor:
         """(N, 1 + 19, C): the mean and the quantiles on the warped scale. Every query must be at a sensor."""
@@ -129,15 +111,15 @@ class Hybrid(Network):
 
         known = (domain.distances(positions, self.trained_at) < 1e-4 * self.problem.spacing) & sample.reporting[:, None]
         known = known / known.sum(1, keepdim=True).clamp(min=1)
-        strangers = torch.zeros_like(values[:, :, 0, 0]) if sample.strangers is None else sample.strangers.float()
-        identity = (known @ self.identities) * (1 - strangers[..., None])
+        unseen = torch.zeros_like(values[:, :, 0, 0]) if sample.unseen is None else sample.unseen.float()
+        identity = (known @ self.identities) * (1 - unseen[..., None])
         heard = ~values.isnan().flatten(2).all(-1)
         keys = heard[:, None, :] | torch.eye(len(positions), dtype=torch.bool, device=heard.device)
         biases = self._geometry(positions, distances)[:, None] + ~keys[:, None] * HIDDEN_KEY
 
         clues = first.clues
         if self.mixes:
-            pairs = self.affinities(known.argmax(1), known.sum(1) * (1 - strangers))
+            pairs = self.affinities(known.argmax(1), known.sum(1) * (1 - unseen))
             biases = biases + 8 * pairs[:, self.mixes :].unflatten(1, (self.layers, self.heads)).transpose(0, 1)
             mixed = mixed_clues(first, 4 * pairs[:, : self.mixes], distances, window).flatten(-2)
             estimates, others = mixed.tensor_split([MIX_ALTERNATIVES * self.mixes], -1)
@@ -162,7 +144,7 @@ class Hybrid(Network):
 
         # A hidden sensor's own level cannot be told from the others. In training a parameter of its own absorbs it,
         # so that the network gains nothing by recognising which sensor is hidden.
-        guess = first.guess[at] + (known @ self.site_levels)[sensors] * strangers[owner, sensors, None] * 4
+        guess = first.guess[at] + (known @ self.site_levels)[sensors] * unseen[owner, sensors, None] * 4
         scale = first.scale[owner, 0, 0]
         return guess[:, None] + scale[:, None] * offsets.mT, scale * self.warp.slope(first.guess[at])
 
@@ -195,9 +177,7 @@ class Hybrid(Network):
             sample, shares = self.sampling.overlapping(record, queries)
             warped = (shares[..., None, None] * self._anywhere(self.standardised(sample)).unflatten(0, (2, -1))).sum(0)
         answers = self.warp.inverse(warped)
-        median = answers[:, 1 + MEDIAN, None]
-        quantiles = median + self.stretch * (answers[:, 1:] - median)
-        return Prediction(answers[:, 0].maximum(self.warp.floor), quantiles.maximum(self.warp.floor).mT)
+        return Prediction(answers[:, 0].maximum(self.warp.floor), answers[:, 1:].mT)
 
     def _anywhere(self, sample: Sample) -> Tensor:
         """:meth:`forward` for any queries."""

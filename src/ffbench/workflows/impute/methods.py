@@ -19,9 +19,9 @@ from ffbench.core.records import Examples, Observations, Queries
 from ffbench.io.reading.variables import Variable
 from ffbench.models import Budget, Hybrid, InverseDistance, Kriging, Linear, Mean, Model, Smoother
 from ffbench.models.layers import Warp
+from ffbench.models.progress import Progress
+from ffbench.models.trainers import QUIET, TRAINER_DEFAULTS, best_accelerator, make_trainer
 from ffbench.regimes.loaders import TrainingLoader
-from ffbench.runner.parser import QUIET, TRAINER_DEFAULTS, best_accelerator, make_trainer
-from ffbench.runner.progress import Progress
 
 KINDS: dict[str, type[Model]] = {kind.name: kind for kind in (Linear, Smoother, Mean, InverseDistance, Kriging, Hybrid)}
 """The simplest first, which wins a tie."""

@@ -89,7 +89,7 @@ class Task:
             return []
         runner = Runner("fit", [self.job.config], self.job.arguments)
         runner.regime.select()
-        batches = int(runner.regime.training_record.visible.sum()) // runner.new_model().budget.batch_size
+        batches = int(runner.regime.current.training_record.visible.sum()) // runner.new_model().budget.batch_size
         return [f"--model.budget.steps={max(round(self.job.passes * batches), 1)}"]
 
     def finish(self, keep: Path | None, with_controls: bool) -> None:

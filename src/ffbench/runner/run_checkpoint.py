@@ -10,20 +10,17 @@ from lightning.pytorch.callbacks import Checkpoint
 from lightning_utilities import apply_to_collection
 
 from ffbench.core.errors import require
-from ffbench.core.records import Examples
-from ffbench.evaluation.record import FORMAT
 from ffbench.models import Model
-from ffbench.runner.checkpoints import History
+from ffbench.models.checkpoint import History
 
 
-class Keeper(Checkpoint):
+class RunCheckpoint(Checkpoint):
     """Writes last.ckpt after every round and best.ckpt after every improvement.
 
     All of its state is the history's last fold, which every checkpoint holds, so a run resumes from any folder.
     """
 
-    def __init__(self, folder: Path, history: History, model: Model, validation: Examples) -> None:
-        self.validation = validation
+    def __init__(self, folder: Path, history: History, model: Model) -> None:
         self.folder, self.history, self.model, self.fold = folder, history, model, history.folds[-1]
         self._since = time.perf_counter()
         self._losses: list[torch.Tensor] = []
@@ -43,7 +40,7 @@ class Keeper(Checkpoint):
         )
         metrics = {"train_loss": loss.item(), "learning_rate": trainer.optimizers[0].param_groups[0]["lr"]}
         for logger in trainer.loggers:
-            logger.log_metrics(metrics | self.model.gauges(), trainer.global_step)
+            logger.log_metrics(metrics | self.model.diagnostics(), trainer.global_step)
 
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if trainer.sanity_checking:
@@ -53,7 +50,6 @@ class Keeper(Checkpoint):
         self.fold.stale += 1
         if rmse < self.fold.rmse:
             self.fold.rmse, self.fold.stale = rmse, 0
-            self.model.recalibrate(self.validation)
             self._keep_weights()
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
@@ -68,8 +64,7 @@ class Keeper(Checkpoint):
         self._improved = False
 
     def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
-        folds = [vars(fold) for fold in self.history.folds]
-        checkpoint["ffbench"] = {"format": FORMAT, **vars(self.history), "folds": folds}
+        checkpoint["ffbench"] = self.history.to_plain()
 
     def _keep_weights(self) -> None:
         self.fold.weights = apply_to_collection(

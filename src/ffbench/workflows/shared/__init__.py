@@ -1,0 +1,1 @@
+"""What the commands that read station files have in common."""
