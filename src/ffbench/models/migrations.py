@@ -18,7 +18,8 @@ def migrate(checkpoint: Plain, name: object) -> None:
     """Bring ``checkpoint`` to :data:`FORMAT`, in place."""
     found = checkpoint.get("ffbench", checkpoint)["format"]
     require(
-        found in range(1, FORMAT + 1), f"{name} has format {found}, and this ffbench reads up to {FORMAT}; upgrade it."
+        found in range(1, FORMAT + 1),
+        f"{name} has format {found}, and this ffbench reads up to {FORMAT}; upgrade ffbench.",
     )
     for step in STEPS[found - 1 :]:
         step(checkpoint)
