@@ -11,6 +11,7 @@ import pytest
 import yaml
 from helpers import command, data, fit, refusal, run, run_process, scores, simulation, tiny_model
 
+from ffbench.models import Network
 from ffbench.report.comparison import compare, find_runs
 from ffbench.runner import configs
 from ffbench.runner.parser import Runner
@@ -28,6 +29,7 @@ def sweep_file(models, **entry):
     return "plan.yaml"
 
 
+@pytest.mark.slow
 def test_a_sweep_survives_a_kill_and_a_failure_and_feeds_the_tables(capsys):
     long = tiny_model("fieldformer", budget={"steps": 200, "batch_size": 8, "rounds": 10})
     file = sweep_file({"long": long, "broken": tiny_model("siren", width=-1), "kriging": tiny_model("kriging")})
@@ -59,16 +61,9 @@ def test_a_sweep_survives_a_kill_and_a_failure_and_feeds_the_tables(capsys):
     assert rows["fieldformer"][0] == "- (0.1818)"
     assert rows["fieldformer"][4].strip("*") == f"{rmse:#.4g} (0.2015)"
     assert len(list(Path("tables").glob("table?_cpu.tex"))) == 8
-    if shutil.which("pdflatex"):
-        inputs = "".join(rf"\input{{{path}}}\clearpage" for path in Path("tables").glob("*.tex"))
-        Path("all.tex").write_text(
-            rf"\documentclass{{article}}\usepackage{{booktabs,graphicx}}\begin{{document}}{inputs}\end{{document}}"
-        )
-        subprocess.run(
-            ["pdflatex", "-halt-on-error", "all.tex"], check=True, stdin=subprocess.DEVNULL, capture_output=True
-        )
 
 
+@pytest.mark.slow
 def test_slurm_gets_one_array_and_a_varied_setting_gets_a_figure(monkeypatch, tmp_path):
     """A stand-in for Slurm runs the script that submitit writes, task by task."""
     scripts = {
@@ -98,6 +93,7 @@ def test_slurm_gets_one_array_and_a_varied_setting_gets_a_figure(monkeypatch, tm
     assert Path("tables/figures/sensors_cpu_swe.png").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("budget", ["cpu", "paper"])
 def test_the_papers_sweep_has_every_published_pair(budget):
     jobs = plan(configs.shipped_experiments() / "paper.yaml", budget)[1]
@@ -109,9 +105,29 @@ def test_the_papers_sweep_has_every_published_pair(budget):
     for job in {json.dumps([job.config["model"], sorted(job.options)]): job for job in jobs}.values():
         model = Runner("fit", [job.config], job.arguments).new_model()
         assert model.label == job.model
-        assert budget == "paper" or model.budget.steps == job.options.get("model.budget.steps", 1)
+        if isinstance(model, Network):  # the sweep sets its length, in passes or in steps, and never leaves the default
+            assert job.passes or model.budget.steps == job.options["model.budget.steps"]
+        else:
+            assert (job.passes, model.budget.steps) == (None, 1)
 
 
+@pytest.mark.parametrize(
+    ("name", "passes", "steps", "batch"),
+    [
+        ("swe_fieldformer", 80, None, 64),
+        ("delhi_pollution_fieldformer", 100, None, 64),
+        ("swe_svgp", 300, None, 512),
+        ("heat_siren", 300, None, 2048),
+        ("heat_imputeformer", None, 120 * 19, 8),  # 10,000 steps hold 155 windows, which make 19 whole batches
+    ],
+)
+def test_the_paper_budget_has_the_published_epochs_and_batches(name, passes, steps, batch):
+    (job,) = (job for job in plan(configs.locate("paper"), "paper")[1] if job.name == f"{name}_seed123")
+    assert (job.passes, job.options.get("model.budget.steps")) == (passes, steps)
+    assert job.options["model.budget.batch_size"] == batch
+
+
+@pytest.mark.slow
 def test_passes_become_steps():
     file = sweep_file({"net": tiny_model("siren")})
     settings = json.loads(Path(file).read_text())

@@ -31,6 +31,7 @@ class Comparison:
     """Models scored on the very same targets.
 
     Attributes:
+        count: How many test values there are.
         targets: Words that say which targets those are.
         rows: ``model`` as tables call it, its plain ``name``, ``variable``, ``metric``, ``mean``, ``std``, ``seeds``,
             ``seconds``, whether it was still ``improving``, and whether it is ``best`` or cannot be told from that.
@@ -40,6 +41,7 @@ class Comparison:
     name: str
     dataset: str
     regime: str
+    count: int
     targets: str
     rows: pd.DataFrame
     runs: dict[str, list[Run]]
@@ -71,7 +73,7 @@ def compare(runs: list[Run]) -> list[Comparison]:
             targets += f" The horizon is {horizon} step{'s' * (horizon > 1)}, and every control is persistence."
         variants = _variants(members)
         rows = _rows(variants, regime)
-        comparisons.append(Comparison(f"{dataset}_{regime}{suffix}", dataset, regime, targets, rows, variants))
+        comparisons.append(Comparison(f"{dataset}_{regime}{suffix}", dataset, regime, count, targets, rows, variants))
     return comparisons
 
 

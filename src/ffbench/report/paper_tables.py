@@ -4,37 +4,20 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.resources import files
 
 import pandas as pd
 
 from ffbench.evaluation.record import Run
 from ffbench.report.comparison import FLOOR, Comparison, compare
 from ffbench.report.grid import Bold, Grid
+from ffbench.report.published import PAPER, paper_figures
 from ffbench.report.score_tables import ABSENT, METHOD, cell, footnotes, seconds
 
 METRICS = {"rmse": "RMSE", "mae": "MAE"}
-OURS = ["hybrid", "assimilation"]
-CONTROLS = ["mean", "linear", "smoother", "idw", "kriging", FLOOR]
-WEATHER = ["AT", "RH", "U_x", "V_y"]
-VARIABLES = {"delhi_atmosphere": WEATHER, "beijing_weather": WEATHER, "delhi_pollution": ["PM10", "PM2.5"]}
-TITLES = {
-    1: "Sensor-space imputation on the simulations.",
-    2: "Sensor-space imputation on real networks.",
-    3: "The whole field of the simulations.",
-    4: "Held-out sensors of real networks.",
-    5: "Ablations: sensor-space imputation on the simulations.",
-    6: "Ablations: the whole field of the simulations.",
-    7: "Ablations: sensor-space imputation on real networks.",
-    8: "Ablations: held-out sensors of real networks.",
-}
+CONTROLS = [*PAPER["controls"], FLOOR]
+VARIABLES, STAND_INS, DIFFERENCES = PAPER["variables"], PAPER["stand_ins"], PAPER["differences"]
 NO_ROWS = pd.DataFrame(columns=["model", "variable", "metric", "seconds"])
 OTHER_DATA = " §"
-DIFFERENCES = {
-    "pollution_sim": "pollution_sim has another boundary and wind than the paper's, and is not comparable.",
-    "delhi_pollution": "The paper's Delhi scores are on its authors' file; see the source of ours.",
-    "beijing_weather": "beijing_weather stands in for delhi_atmosphere, and has no published figures.",
-}
 Cell = Callable[[str, str, str, str], str]
 """From a dataset, a model, a variable and a metric."""
 
@@ -48,16 +31,17 @@ class _Layout:
 
     @property
     def datasets(self) -> list[str]:
-        own = list(dict.fromkeys(self.published["dataset"]))
-        if "delhi_atmosphere" in own:
-            own.insert(1, "beijing_weather")
-        return [name for name in own if name != "delhi_atmosphere" or name in self.found]
+        return [name for name in _with_stand_ins(self.published) if name not in STAND_INS or name in self.found]
+
+    @property
+    def simulated(self) -> bool:
+        return not set(self.datasets) & set(VARIABLES)
 
     @property
     def models(self) -> list[list[str]]:
-        simulated = "swe" in self.datasets
-        has_floor = simulated and "full_field" not in set(self.published["regime"])  # which is scored without noise
-        return [list(dict.fromkeys(self.published["model"])), OURS[: 1 + simulated], CONTROLS[: 5 + has_floor]]
+        has_floor = self.simulated and "full_field" not in set(self.published["regime"])  # which has no noise
+        added = PAPER["added_models"] + (PAPER["added_on_simulations"] if self.simulated else [])
+        return [list(dict.fromkeys(self.published["model"])), added, CONTROLS if has_floor else PAPER["controls"]]
 
     @cached_property
     def _rows(self) -> dict[tuple[str, str], pd.DataFrame]:
@@ -139,19 +123,16 @@ class _Layout:
 
 def paper_tables(runs: list[Run]) -> Iterator[Grid]:
     """For each budget. Runs on other data or splits than the rest go to a further table of the same number."""
-    with (files(__package__) / "published.csv").open(encoding="utf-8") as file:
-        published = pd.read_csv(file)
+    published = paper_figures()
     budgets = defaultdict(list)
     for run in (run for run in runs if run.sweep and not run.sweep["varied"]):
         budgets[run.sweep["budget"]].append(run)
     for budget, own in budgets.items():
-        if not {run.facts["dataset"] for run in own} & {*published["dataset"], *VARIABLES}:
+        if not _follows_the_paper(own, published):
             continue
         for number, figures in published.groupby("table"):
-            models = {*figures["model"], *OURS, *CONTROLS}
-            datasets = _Layout(figures, {}).datasets + ["delhi_atmosphere"] * (
-                "delhi_atmosphere" in set(figures["dataset"])
-            )
+            models = {*figures["model"], *PAPER["added_models"], *PAPER["added_on_simulations"], *CONTROLS}
+            datasets = _with_stand_ins(figures)
             members = [run for run in own if run.facts["model"] in models and run.facts["dataset"] in datasets]
             versions = defaultdict(list)
             for comparison in sorted(compare(members), key=lambda each: -len(each.runs)):
@@ -164,10 +145,21 @@ def paper_tables(runs: list[Run]) -> Iterator[Grid]:
                 yield from _grids(layout, int(number), budget, f"_other_data_{version}" * bool(version))
 
 
+def _with_stand_ins(published: pd.DataFrame) -> list[str]:
+    return list(dict.fromkeys(each for name in published["dataset"] for each in (name, STAND_INS.get(name, name))))
+
+
+def _follows_the_paper(runs: list[Run], published: pd.DataFrame) -> bool:
+    """Whether a sweep ran only the paper's datasets, or ran one of the paper's models on one of them."""
+    datasets = _with_stand_ins(published)
+    shared = [run for run in runs if run.facts["dataset"] in datasets]
+    return len(shared) == len(runs) or bool({run.facts["model"] for run in shared} & set(published["model"]))
+
+
 def _grids(layout: _Layout, number: int, budget: str, suffix: str) -> Iterator[Grid]:
-    name, labels = f"table{number}_{budget}{suffix}", 1 if "swe" in layout.datasets else 2
+    name, labels = f"table{number}_{budget}{suffix}", 1 if layout.simulated else 2
     arrange = layout.by_dataset if labels == 1 else layout.by_pair if number < 7 else layout.by_variable
-    title = f"The paper's Table {number}, at the {budget} budget. {TITLES[number]}"
+    title = f"The paper's Table {number}, at the {budget} budget. {PAPER['titles'][number - 1]}"
     targets = " ".join(comparison.targets for comparison in layout.found.values())
     parts = [each.rows.assign(dataset=each.dataset, regime=each.regime) for each in layout.found.values()]
     data = (

@@ -6,6 +6,7 @@ import pandas as pd
 
 from ffbench.report.comparison import FLOOR, NOTES, SHOWN, Comparison
 from ffbench.report.grid import Bold, Grid
+from ffbench.report.published import benchmark_of
 
 IMPROVING = " ↓"
 ABSENT = "-"
@@ -13,9 +14,6 @@ METHOD = (
     "Mean ± bootstrap std, averaged over seeds. Bold marks the lowest, and those that a paired block bootstrap "
     "cannot tell from it."
 )
-AQI36_MAE = {"BRITS": 14.50, "GRIN": 12.08, "SPIN": 11.77, "SPIN-H": 10.89, "CSDI": 9.51, "PriSTI": 9.03}
-"""Published. The first four are from the SPIN paper's Table 1; we have the last two at second hand."""
-AQI36_TARGETS = 20_434
 
 
 def cell(rows: pd.DataFrame, variable: str, metric: str) -> str:
@@ -54,13 +52,13 @@ def comparison_table(comparison: Comparison) -> Grid:
         seeds = own["seeds"].iloc[0]
         counts = [ABSENT if pd.isna(seeds) else f"{seeds:.0f}", seconds(own)]
         groups[pd.isna(seeds)].append([str(model), *(cell(own, *column) for column in columns), *counts])
-    if (comparison.dataset, comparison.regime) == ("aqi36", "outage") and f" {AQI36_TARGETS:,} " in comparison.targets:
-        for model, mae in AQI36_MAE.items():
-            scores = [f"{mae:.2f}" if metric == "mae" else ABSENT for _, metric in columns]
-            groups[2].append([f"{model} (published)", *scores, ABSENT, ABSENT])
+    benchmark = benchmark_of(comparison)
+    for model, theirs in benchmark.get("scores", {}).items():
+        scores = [f"{theirs[metric]:.3f}".removesuffix("0") if metric in theirs else ABSENT for _, metric in columns]
+        groups[2].append([f"{model} (published)", *scores, ABSENT, ABSENT])
     header = ["Model", *(f"{variable} {SHOWN[metric]}" for variable, metric in columns), "Seeds", "Seconds"]
-    caption = f"{comparison.regime}, {comparison.targets} {METHOD}{footnotes(groups)}"
-    return Grid(comparison.name, caption, header, groups, rows.drop(columns="name"))
+    caption = f"{comparison.regime}, {comparison.targets} {METHOD}{footnotes(groups)} {benchmark.get('note', '')}"
+    return Grid(comparison.name, caption.strip(), header, groups, rows.drop(columns="name"))
 
 
 def uncertainty_table(comparisons: list[Comparison]) -> Grid | None:

@@ -14,6 +14,7 @@ from ffbench.report.comparison import Comparison, compare, find_runs
 from ffbench.report.figures import run_figures
 from ffbench.report.grid import Grid
 from ffbench.report.paper_tables import paper_tables
+from ffbench.report.ranking import ranking_tables
 from ffbench.report.score_tables import ABSENT, comparison_table, tuned_table, uncertainty_table
 from ffbench.report.sweep_figures import time_figure, varied_figures, varied_scores
 
@@ -24,7 +25,7 @@ def write_tables(folders: list[Path], out: Path) -> None:
     """Replace the files that an earlier call wrote into ``out``. No other file is touched."""
     runs = find_runs(folders)
     comparisons, varied = compare([run for run in runs if not run.sweep.get("varied")]), varied_scores(runs)
-    tables = [*map(comparison_table, comparisons), *paper_tables(runs)]
+    tables = [*map(comparison_table, comparisons), *paper_tables(runs), *ranking_tables(runs)]
     tables += filter(None, [tuned_table(comparisons), uncertainty_table(comparisons)])
     tables += [_varied_table(name, scores) for name, scores in varied.items()]
     grids = {_file_name(grid.name): grid for grid in tables}
