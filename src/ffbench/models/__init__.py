@@ -22,10 +22,13 @@ from ffbench.models.senseiver import Senseiver
 from ffbench.models.siren import Siren
 from ffbench.models.smoother import Smoother
 from ffbench.models.solved import Solved
+from ffbench.models.space_time import SpaceTime
 from ffbench.models.svgp.model import SVGP
+from ffbench.models.var.model import VAR
 
 __all__ = [
     "SVGP",
+    "VAR",
     "Assimilation",
     "Budget",
     "Control",
@@ -47,4 +50,5 @@ __all__ = [
     "Siren",
     "Smoother",
     "Solved",
+    "SpaceTime",
 ]

@@ -1,0 +1,133 @@
+"""A scale for each series, their cycles and their autoregression: all that is fitted to one sheet."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ffbench.models.var.cycles import cycles_at, fit_cycles
+from ffbench.models.var.dynamics import Dynamics
+from ffbench.models.var.fitting import fit_dynamics
+from ffbench.models.var.series import rough_fill, row_means
+from ffbench.models.var.sheet import Sheet
+
+EVERY_ROW = (slice(None), None)
+
+
+@dataclass(eq=False)
+class Scale:
+    """Standardises each series, after a shifted Box-Cox transform if its channel is positive and skewed.
+
+    Attributes:
+        power: That of the transform; 0 is the logarithm.
+        shift: (D,), 0 for a series that is left linear.
+        centre: (D,).
+        spread: (D,).
+    """
+
+    power: float
+    shift: NDArray
+    centre: NDArray
+    spread: NDArray
+
+    @classmethod
+    def of(cls, sheet: Sheet, power: float) -> Scale:
+        values, seen = sheet.values, sheet.holes.seen
+        mean, std = _moments(values, seen)
+        shift = np.zeros_like(mean)
+        if power != 1:
+            standard = (values - mean[:, None]) / std[:, None]
+            skew, negative = row_means(standard * standard * standard, seen)[:, 0], row_means(1.0 * (values < 0), seen)
+            for channel in np.unique(sheet.channels):
+                rows = sheet.channels == channel
+                if np.median(skew[rows]) > 0.5 and negative[rows].mean() < 0.01:
+                    shift[rows] = mean[rows].clip(0) / 4
+        if shift.any():
+            mean, std = _moments(_warped(values, shift, power), seen)
+        return cls(power, shift, mean, std)
+
+    def forward(self, values: NDArray) -> NDArray:
+        return ((_warped(values, self.shift, self.power) - self.centre[:, None]) / self.spread[:, None]).astype("f4")
+
+    def inverse(self, standard: NDArray, rows: Any = EVERY_ROW) -> NDArray:
+        """Back to original units, for series (D, T) or for cells (N,) of ``rows`` (N,)."""
+        warped, shift = self.centre[rows] + self.spread[rows] * standard, self.shift[rows]
+        if not self.shift.any():
+            return warped
+        positive = (warped * (shift > 0)).clip(0)
+        ratio = np.exp(positive.clip(max=40)) if self.power == 0 else (1 + self.power * positive) ** (1 / self.power)
+        return np.where(shift > 0, shift * (ratio - 1), warped)
+
+
+def _warped(values: NDArray, shift: NDArray, power: float) -> NDArray:
+    rows, warped = shift > 0, values.copy()
+    ratio = 1 + values[rows].clip(0) / shift[rows, None]
+    warped[rows] = np.log(ratio) if power == 0 else (ratio**power - 1) / power
+    return warped
+
+
+def _moments(values: NDArray, seen: NDArray) -> tuple[NDArray, NDArray]:
+    mean = row_means(values, seen)
+    std = np.sqrt(row_means(np.square(values - mean), seen))
+    return mean[:, 0], np.where(std > 0, std, 1e-9 * abs(mean) + 1e-30)[:, 0]
+
+
+@dataclass(eq=False)
+class Process:
+    """Standardised series are their ``cycles`` (profiles by period) plus anomalies that follow ``dynamics``."""
+
+    scale: Scale
+    cycles: dict[float, NDArray]
+    dynamics: Dynamics
+
+    def fill(self, sheet: Sheet) -> Fill:
+        cycles = cycles_at(self.cycles, sheet.hours)
+        guess = rough_fill(self.scale.forward(sheet.values) - cycles, sheet.holes, sheet.channels)
+        return Fill(self, sheet, self.dynamics.complete(guess, sheet.holes), cycles)
+
+    def to_plain(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> Process:
+        return cls(Scale(**plain["scale"]), plain["cycles"], Dynamics(**plain["dynamics"]))
+
+
+@dataclass(eq=False)
+class Fill:
+    """A sheet as a process completes it. ``anomalies`` (D, T) and ``cycles`` (D, T, or zero) are standardised."""
+
+    process: Process
+    sheet: Sheet
+    anomalies: NDArray
+    cycles: NDArray
+
+    @cached_property
+    def standard(self) -> NDArray:
+        return self.anomalies + self.cycles
+
+    @cached_property
+    def leave_one_out(self) -> tuple[NDArray, NDArray]:
+        return self.process.dynamics.leave_one_out(self.anomalies, self.sheet.holes)
+
+
+def fit_process(sheet: Sheet, power: float) -> Fill:
+    """Fit and fill in turn, twice. Nothing but ``sheet`` reaches the result."""
+    scale, holes, channels = Scale.of(sheet, power), sheet.holes, sheet.channels
+    standard, trusted = scale.forward(sheet.values), holes.seen.any(0)
+
+    def profiles_of(completed: NDArray) -> dict[float, NDArray]:
+        return fit_cycles(completed, trusted, channels, sheet.hours, sheet.step) if sheet.step else {}
+
+    anomalies = rough_fill(standard, holes, channels)
+    cycles = cycles_at(profiles_of(anomalies), sheet.hours)
+    if cycles.ndim:
+        anomalies = rough_fill(standard - cycles, holes, channels)
+    completed = fit_dynamics(anomalies, sheet).complete(anomalies, holes, 0.1) + cycles
+
+    profiles = profiles_of(completed)
+    cycles = cycles_at(profiles, sheet.hours)
+    process = Process(scale, profiles, fit_dynamics(completed - cycles, sheet))
+    return Fill(process, sheet, process.dynamics.complete(completed - cycles, holes), cycles)
