@@ -1,3 +1,5 @@
 """The model ``gp`` and its parts."""
 
-__all__: list[str] = []
+from ffbench.models.gp.model import GaussianProcess
+
+__all__ = ["GaussianProcess"]
