@@ -11,6 +11,8 @@ from typing import NoReturn
 
 import ffbench
 from ffbench.core.errors import FFBenchError
+from ffbench.core.stopping import Stopped, stoppable
+from ffbench.core.threads import share_processor
 
 JOBS = {
     "fit": "train a model, score it beside the controls and write a run folder",
@@ -57,14 +59,18 @@ def _dispatch(arguments: list[str]) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run a command, and return its exit status: 2 for a fault that the user can mend."""
+    """Run a command, and return its exit status: 2 for a fault that the user can mend, 143 after SIGTERM."""
+    share_processor()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # users' names may be beyond the terminal's encoding
     try:
-        _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+        with stoppable():
+            _dispatch(list(sys.argv[1:] if arguments is None else arguments))
     except (FFBenchError, OSError) as error:
         print(f"ffbench: error: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130
+    except Stopped as stop:
+        return stop.status
     return 0

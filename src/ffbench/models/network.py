@@ -12,10 +12,11 @@ from torch import Tensor
 from ffbench.core.problem import Problem
 from ffbench.core.records import Observations, Prediction, Queries
 from ffbench.core.sampling import Batch, Sample, Sampling
+from ffbench.core.stopping import stoppable
 from ffbench.models.base import Budget, Model
 from ffbench.models.physics_loss import Physics, PhysicsLoss
 from ffbench.models.progress import Progress
-from ffbench.models.trainers import QUIET, TRAINER_DEFAULTS, best_accelerator, make_trainer
+from ffbench.models.trainers import QUIET, TRAINER_DEFAULTS, chosen_device, hardware_of, make_trainer
 from ffbench.regimes.loaders import TrainingLoader
 
 
@@ -74,11 +75,12 @@ class Network(Model):
     def optimise(self, record: Observations, quiet: bool) -> None:
         steps, progress = self.budget.steps, Progress(f"training {self.label}", not quiet)
         limits = {"max_steps": steps, "limit_val_batches": 0, "callbacks": [progress]}
-        trainer = make_trainer(TRAINER_DEFAULTS | QUIET | limits | {"accelerator": best_accelerator()})
+        trainer = make_trainer(TRAINER_DEFAULTS | QUIET | limits | hardware_of(chosen_device()))
         device = trainer.strategy.root_device
         batches = TrainingLoader(trainer, record.to(device), self.problem.domain, self.sampling, steps, self.seed)
-        with warnings.catch_warnings():
+        with stoppable(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "You defined a `validation_step`")
+            warnings.filterwarnings("ignore", "GPU available but not used")
             trainer.fit(self.train(), batches)
         self.to(device)
 

@@ -1,10 +1,15 @@
-"""The model that ``--model`` names."""
+"""The model that ``--model`` names, and the device that ``--device`` names."""
 
+import re
+from contextlib import AbstractContextManager
 from typing import Any
+
+import torch
 
 from ffbench.core.errors import require
 from ffbench.models import Model
 from ffbench.models.settings import instantiate
+from ffbench.models.trainers import chosen_device, training_on
 from ffbench.runner import configs
 
 
@@ -25,3 +30,19 @@ def new_model(model: str | Model) -> Model:
     if isinstance(model, Model):
         return type(model)(**model.settings)
     return instantiate(Model, model_config(str(model)))  # type: ignore[type-abstract]
+
+
+def on_device(device: str | torch.device | None) -> AbstractContextManager[None]:
+    """A block within which networks train on ``auto``, ``cpu``, ``cuda`` or ``cuda:N``. It refuses an absent GPU."""
+    name = str(device or "auto")
+    if name == "auto":
+        return training_on(chosen_device())
+    require(
+        re.fullmatch(r"cpu|cuda(:(0|[1-9][0-9]?))?", name), f"--device takes auto, cpu, cuda or cuda:N, not '{name}'."
+    )
+    chosen = torch.device(name)
+    if chosen.type == "cuda":
+        count = torch.cuda.device_count()
+        cure = f"the last is cuda:{count - 1}" if count else "PyTorch finds no CUDA GPU here, so pass --device cpu"
+        require((chosen.index or 0) < count, f"There is no device {name}; {cure}.")
+    return training_on(chosen)
