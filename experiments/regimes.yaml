@@ -34,3 +34,11 @@ published_folds:
 leave_one_out:
   class_path: ffbench.regimes.Holdout
   init_args: {folds: each}
+
+# The record's own gaps are copied to other times, as `ffbench impute` does to measure its error.
+copied_gaps:
+  class_path: ffbench.regimes.CopiedGaps
+
+# Past dense fields are known, and later ones are rebuilt from the sensors.
+past_fields:
+  class_path: ffbench.regimes.PastFields

@@ -155,6 +155,6 @@ def test_every_shipped_experiment_parses():
     for name in [*datasets, *(f"heat_{regime}" for regime in configs.shipped_regimes())]:
         files.append(configs.read_experiment(str(write_config("pair", f"data/{name}.yaml", linear))))
         if name.startswith("own"):
-            files[-1]["data"]["init_args"]["source"]["init_args"] = {"files": "readings.csv"}
+            files[-1]["data"]["init_args"]["source"]["init_args"] = {"file" if "grid" in name else "files": "any.nc"}
     for file in files:
         assert Runner("fit", [file]).new_model().label in MODELS

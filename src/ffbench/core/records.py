@@ -25,6 +25,17 @@ def quantile_loss(quantiles: Tensor, values: Tensor) -> Tensor:
 
 
 @dataclass(eq=False)
+class Past:
+    """The dense fields of a record's first steps: P cells at ``positions`` (P, 2), and ``values`` (steps, P, C)."""
+
+    positions: Tensor
+    values: Tensor
+
+    def to(self, device: torch.device) -> Past:
+        return Past(self.positions.to(device), self.values.to(device))
+
+
+@dataclass(eq=False)
 class Observations:
     """The readings that a model may see. Treat the tensors as read-only.
 
@@ -36,6 +47,7 @@ class Observations:
         covariates: (S, T, F), changing covariates, which are never hidden; NaN where unknown.
         lends_gaps: (T,), the steps whose gaps training may copy to other times; by default all.
         offset: The steps from the domain's first step to the record's, which may start later.
+        past: The dense fields that may be learned from, in the regime that has them.
         visible: (S, T), whether any channel has a reading.
         tally: (T + 1, S), the number of visible readings before each step.
     """
@@ -46,6 +58,7 @@ class Observations:
     covariates: Tensor | None = None
     lends_gaps: Tensor | None = None
     offset: int = 0
+    past: Past | None = None
     visible: Tensor = field(init=False, repr=False)
     tally: Tensor = field(init=False, repr=False)
 
@@ -111,7 +124,8 @@ class Observations:
         parts = (self.static, self.covariates, self.lends_gaps)
         static, covariates, lends_gaps = (None if part is None else part.to(device) for part in parts)
         values = self.values.to(device, dtype)
-        return Observations(self.positions.to(device), values, static, covariates, lends_gaps, self.offset)
+        past = None if self.past is None else self.past.to(device)
+        return Observations(self.positions.to(device), values, static, covariates, lends_gaps, self.offset, past)
 
 
 @dataclass(eq=False)

@@ -6,8 +6,9 @@ from torch.nn import functional
 
 from ffbench.core.errors import require, require_at_least
 from ffbench.core.problem import Problem
-from ffbench.core.sampling import Sample, Windows
+from ffbench.core.sampling import Sample
 from ffbench.models.base import Budget
+from ffbench.models.frames import Frames
 from ffbench.models.layers import mlp
 from ffbench.models.network import Network, mean_where_known
 
@@ -38,7 +39,7 @@ class FourierLayer(nn.Module):
 
 
 class RecFNO(Network):
-    """Reads one frame. It is trained by hiding sensors, since no dense field may be seen.
+    """Reads one frame. It learns from past dense fields where the regime has them, and otherwise by hiding sensors.
 
     Queries read the last feature map bilinearly. A frame with no readings gives the training mean.
 
@@ -66,7 +67,7 @@ class RecFNO(Network):
     ) -> None:
         require_at_least(1, width=width, modes=modes, layers=layers)
         require(2 * modes <= grid, f"A grid of {grid} holds only {grid // 2} modes; lower modes or raise grid.")
-        super().__init__(Windows(batch_size=budget.batch_size, hide_rates=(hide_rate,)), budget)
+        super().__init__(Frames(batch_size=budget.batch_size, hide_rates=(hide_rate,)), budget)
         self.grid, self.width, self.modes, self.layers = grid, width, modes, layers
 
     def build(self, problem: Problem) -> None:

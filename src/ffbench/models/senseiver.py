@@ -7,8 +7,9 @@ from torch import Tensor, nn
 
 from ffbench.core.errors import require_at_least
 from ffbench.core.problem import Problem
-from ffbench.core.sampling import Sample, Windows
+from ffbench.core.sampling import Sample
 from ffbench.models.base import Budget
+from ffbench.models.frames import Frames
 from ffbench.models.layers import Block, fast_precision, with_flags
 from ffbench.models.network import Network
 
@@ -26,7 +27,9 @@ class EncoderBlock(nn.Module):
 
 
 class Senseiver(Network):
-    """Reads one frame. It is trained by hiding sensors; a frame with no readings gives the training mean.
+    """Reads one frame. It learns from past dense fields where the regime has them, and otherwise by hiding sensors.
+
+    A frame with no readings gives the training mean.
 
     Args:
         latents: The size of the latent array.
@@ -57,7 +60,7 @@ class Senseiver(Network):
     ) -> None:
         require_at_least(1, latents=latents, width=width, blocks=blocks, frequencies=frequencies)
         require_at_least(0, self_layers=self_layers, highest_frequency=highest_frequency)
-        super().__init__(Windows(batch_size=budget.batch_size, hide_rates=(hide_rate,)), budget)
+        super().__init__(Frames(batch_size=budget.batch_size, hide_rates=(hide_rate,)), budget)
         self.latent_count, self.width, self.heads, self.blocks = latents, width, heads, blocks
         self.self_layers, self.frequencies, self.highest_frequency = self_layers, frequencies, highest_frequency
 
@@ -91,5 +94,12 @@ class Senseiver(Network):
             for block in range(self.blocks):
                 latents = self.encoder[min(block, 1)](latents, sensors, visible)
             queries = self.query(self.encode_position(sample.queries.positions))
-            decoded = self.decoder(queries[:, None], memory=latents.index_select(0, sample.owner))[:, 0]
+            decoded = self._decode(queries, latents, sample.owner)
         return self.head(decoded.to(values.dtype)) * visible.any(1)[sample.owner, None]
+
+    def _decode(self, queries: Tensor, latents: Tensor, owner: Tensor) -> Tensor:
+        """(N, D). Each frame's queries share a row, so its latents are projected once for all of them."""
+        counts = owner.bincount(minlength=len(latents))
+        slot = owner.argsort(stable=True).argsort() - (counts.cumsum(0) - counts)[owner]
+        rows = queries.new_zeros(len(latents), int(counts.max()), self.width).index_put((owner, slot), queries)
+        return self.decoder(rows, memory=latents)[owner, slot]

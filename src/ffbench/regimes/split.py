@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ffbench.core.problem import Problem
 from ffbench.core.records import Examples, Observations
-from ffbench.regimes.targets import Readings, Targets, sensor_positions
+from ffbench.regimes.targets import Targets, sensor_positions
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,7 @@ class Split:
     training_record: Observations
     validation_record: Observations
     test_record: Observations
-    validation_targets: Readings
+    validation_targets: Targets
     test_targets: list[Targets]
 
     @cached_property

@@ -106,9 +106,9 @@ class FieldPoints(Targets):
 
 
 class Snapshots(FieldPoints):
-    """The whole grid at four fixed times, for pictures."""
+    """The whole grid at four fixed times from the step ``first`` on, for pictures."""
 
-    def __init__(self, dataset: xr.Dataset) -> None:
+    def __init__(self, dataset: xr.Dataset, first: int = 0) -> None:
         frames, width, height = dataset["field"].shape[:3]
-        self.steps = np.unique(np.rint(np.array([0.02, 0.15, 0.4, 0.85]) * (frames - 1)).astype(int))
+        self.steps = first + np.unique(np.rint(np.array([0.02, 0.15, 0.4, 0.85]) * (frames - 1 - first)).astype(int))
         super().__init__(dataset, None, (self.steps[:, None] * width * height + np.arange(width * height)).ravel())

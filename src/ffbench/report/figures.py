@@ -14,7 +14,7 @@ SHOWN_TARGETS = 120
 def run_figures(run: Run) -> dict[str, Figure]:
     """Those of ``series``, ``field`` and ``curve`` that the folder has the files for."""
     figures = {}
-    if (predictions := run.arrays("predictions")) is not None:
+    if (predictions := run.arrays("predictions")) is not None and "observed" in predictions:
         figures["series"] = series_figure(predictions)
     if (field := run.arrays("field")) is not None:
         figures["field"] = field_figure(field)
@@ -46,18 +46,27 @@ def series_figure(predictions: xr.Dataset) -> Figure:
 
 
 def field_figure(field: xr.Dataset) -> Figure:
-    """The first channel's truth, prediction and error, on one colour scale per time, with the sensors as dots."""
+    """The first channel's truth, prediction and error, on one colour scale per time, where white is no error."""
     first = field.isel(channel=0)
     rows = {"true": first["true"], "predicted": first["predicted"], "error": first["predicted"] - first["true"]}
-    figure = Figure((2.5 * field.sizes["time"], 8.4), layout="constrained")
+    aspect = np.clip(np.ptp(field["y"].to_numpy()) / np.ptp(field["x"].to_numpy()), 0.2, 1.5)
+    figure = Figure((2.5 * field.sizes["time"], 1.5 + 6.9 * aspect), layout="constrained")
     grid = figure.subplots(len(rows), field.sizes["time"], squeeze=False)
     for step, column in enumerate(grid.T):
-        limit = float(abs(first["true"][step]).max()) or 1.0
-        for axes, values in zip(column, rows.values(), strict=True):
-            mesh = axes.pcolormesh(field["x"], field["y"], values[step].T, cmap="RdBu_r", vmin=-limit, vmax=limit)
+        true = first["true"][step]
+        low, high = float(true.min()), float(true.max())
+        centre = (low + high) / 2 if min(abs(low), abs(high)) > (high - low) / 2 else 0.0  # as for a temperature
+        limit = float(abs(true - centre).max().fillna(0)) or 1.0
+        for axes, (name, values) in zip(column, rows.items(), strict=True):
+            shown = values[step].where(true.notnull()) + (centre if name == "error" else 0)
+            mesh = axes.pcolormesh(
+                field["x"], field["y"], shown.T, cmap="RdBu_r", vmin=centre - limit, vmax=centre + limit
+            )
             axes.plot(field["sensor_x"], field["sensor_y"], "k.", markersize=3)
             axes.set(xticks=[], yticks=[], aspect="equal")
-        column[0].set_title(f"{first['channel'].item()} at t = {float(field['time'][step]):.3g}", parse_math=False)
+        time = field["time"].to_numpy()[step]
+        when = np.datetime_as_string(time, "auto") if isinstance(time, np.datetime64) else f"t = {time:.3g}"
+        column[0].set_title(f"{first['channel'].item()} at {when}", parse_math=False)
         figure.colorbar(mesh, ax=column, location="bottom", shrink=0.8, pad=0.02)
     for axes, name in zip(grid[:, 0], rows, strict=True):
         axes.set_ylabel(name)

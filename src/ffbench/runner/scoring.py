@@ -16,6 +16,7 @@ from ffbench.evaluation.environment import environment
 from ffbench.evaluation.results import Outcome, Results
 from ffbench.models import InverseDistance, Linear, Mean, Model, Smoother
 from ffbench.models.checkpoint import Fold, History
+from ffbench.models.past_covariance import PastCovariance
 from ffbench.models.progress import Progress
 from ffbench.regimes.split import fingerprint
 from ffbench.runner.parser import Runner
@@ -58,7 +59,8 @@ class Scoring:
         start = time.perf_counter()
         self.outcomes += self._ask(self.model, draw=True)
         self.seconds += time.perf_counter() - start
-        for kind in CONTROLS if self.split != "predict" else ():
+        kinds = CONTROLS if split.training_record.past is None else (*CONTROLS, PastCovariance)
+        for kind in kinds if self.split != "predict" else ():
             control = kind()
             control.prepare(split.problem, split.training_record, split.validation)
             self.controls.setdefault(control.label, []).extend(self._ask(control, draw=False))

@@ -4,6 +4,7 @@ from ffbench.sources.aqi36 import AQI36
 from ffbench.sources.base import Source, station_dataset
 from ffbench.sources.beijing import BeijingWeather
 from ffbench.sources.delhi import DelhiAtmosphere, DelhiPollution
+from ffbench.sources.grids import GridFile, PacificSST
 from ffbench.sources.periodic import Heat, ShallowWater
 from ffbench.sources.pollution import PollutionSim
 from ffbench.sources.public_networks import PublicNetwork
@@ -14,7 +15,9 @@ __all__ = [
     "BeijingWeather",
     "DelhiAtmosphere",
     "DelhiPollution",
+    "GridFile",
     "Heat",
+    "PacificSST",
     "PollutionSim",
     "PublicNetwork",
     "ShallowWater",
