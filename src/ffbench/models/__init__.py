@@ -2,6 +2,8 @@
 
 from ffbench.models.assimilation.model import Assimilation
 from ffbench.models.base import Budget, Model
+from ffbench.models.blend.model import Blend
+from ffbench.models.boosted.model import Boosted
 from ffbench.models.control import Control
 from ffbench.models.fieldformer.gamma import FieldFormerGamma
 from ffbench.models.fieldformer.mlp import FieldFormerMLP
@@ -30,6 +32,8 @@ __all__ = [
     "SVGP",
     "VAR",
     "Assimilation",
+    "Blend",
+    "Boosted",
     "Budget",
     "Control",
     "FieldFormer",

@@ -26,7 +26,7 @@ class Analysis:
     def fit(cls, sheet: Sheet, powers: tuple[float, ...]) -> Analysis:
         """One fill for each of ``powers``, or a single one if no channel is skewed."""
         first = fit_process(sheet, powers[0])
-        others = [fit_process(sheet, power) for power in powers[1:] if first.process.scale.shift.any()]
+        others = [fit_process(sheet, power, first) for power in powers[1:] if first.process.scale.shift.any()]
         return cls([first, *others], Variograms.of(first))
 
     @classmethod
@@ -61,6 +61,6 @@ class Analysis:
 def in_original_units(scale: Scale, rows: NDArray, centre: NDArray, std: NDArray) -> NDArray:
     """(N, 4) for normal distributions on the standardised scale of ``rows``."""
     low, median, high = (scale.inverse(centre + side * std, rows) for side in (-1, 0, 1))
-    least = 0.05 * std * np.where(scale.shift[rows] > 0, scale.shift[rows], 1) * scale.spread[rows]
+    least = 0.05 * std * scale.slope(centre, rows)
     up = np.maximum(high - median, least)
     return np.stack([(low + high) / 2, median, np.maximum(median - low, 0.3 * up), up], 1)

@@ -74,7 +74,7 @@ class Dynamics:
         lost = (now**2 / diagonal.T).astype("f4") @ missing.astype("f4")
         # Integrating out a run of n cells takes from the precision of its neighbour what a continued fraction gives.
         coupling = (self._next_step() / diagonal[:, 0]).clip(-0.4999, 0.4999)[holes.rows]
-        angle, run = np.arccosh(0.5 / np.maximum(abs(coupling), 1e-6)), holes.before + holes.after - 1
+        angle, run = np.arccosh(0.5 / np.maximum(abs(coupling), 1e-6)), holes.run
         share = abs(coupling) * np.exp(-angle) * np.expm1(-2 * angle * run) / np.expm1(-2 * angle * (run + 1))
         for distance, side in ((holes.before, -1), (holes.after, 1)):
             beside = distance == 1

@@ -60,6 +60,12 @@ class Scale:
         ratio = np.exp(positive.clip(max=40)) if self.power == 0 else (1 + self.power * positive) ** (1 / self.power)
         return np.where(shift > 0, shift * (ratio - 1), warped)
 
+    def slope(self, standard: NDArray, rows: NDArray) -> NDArray:
+        """The derivative of :meth:`inverse` for cells (N,). Below zero it stays as it is at zero."""
+        shift = self.shift[rows]
+        ratio = 1 + self.inverse(standard, rows) * (shift > 0) / np.where(shift > 0, shift, 1)
+        return self.spread[rows] * np.where(shift > 0, shift * ratio ** (1 - self.power), 1)
+
 
 def _warped(values: NDArray, shift: NDArray, power: float) -> NDArray:
     rows, warped = shift > 0, values.copy()
@@ -113,19 +119,22 @@ class Fill:
         return self.process.dynamics.leave_one_out(self.anomalies, self.sheet.holes)
 
 
-def fit_process(sheet: Sheet, power: float) -> Fill:
-    """Fit and fill in turn, twice. Nothing but ``sheet`` reaches the result."""
+def fit_process(sheet: Sheet, power: float, start: Fill | None = None) -> Fill:
+    """Fit and fill in turn: twice, or once from another fill of the same sheet. Nothing else reaches the result."""
     scale, holes, channels = Scale.of(sheet, power), sheet.holes, sheet.channels
     standard, trusted = scale.forward(sheet.values), holes.seen.any(0)
 
     def profiles_of(completed: NDArray) -> dict[float, NDArray]:
         return fit_cycles(completed, trusted, channels, sheet.hours, sheet.step) if sheet.step else {}
 
-    anomalies = rough_fill(standard, holes, channels)
-    cycles = cycles_at(profiles_of(anomalies), sheet.hours)
-    if cycles.ndim:
-        anomalies = rough_fill(standard - cycles, holes, channels)
-    completed = fit_dynamics(anomalies, sheet).complete(anomalies, holes, 0.1) + cycles
+    if start:
+        completed = np.where(holes.seen, standard, scale.forward(start.process.scale.inverse(start.standard)))
+    else:
+        anomalies = rough_fill(standard, holes, channels)
+        cycles = cycles_at(profiles_of(anomalies), sheet.hours)
+        if cycles.ndim:
+            anomalies = rough_fill(standard - cycles, holes, channels)
+        completed = fit_dynamics(anomalies, sheet).complete(anomalies, holes, 0.1) + cycles
 
     profiles = profiles_of(completed)
     cycles = cycles_at(profiles, sheet.hours)

@@ -1,5 +1,6 @@
 """Operations along time on series (D, T) with gaps."""
 
+import copy
 from functools import cached_property
 
 import numpy as np
@@ -23,6 +24,19 @@ class Holes:
         first, stop = np.repeat(first, stop - first), np.repeat(stop, stop - first)
         self.before = np.where(first > 0, self.steps - first + 1, np.inf)
         self.after = np.where(stop < seen.shape[1], stop - self.steps, np.inf)
+
+    def subset(self, chosen: NDArray) -> Holes:
+        """The holes ``chosen`` (N,) alone."""
+        part = copy.copy(self)
+        vars(part).pop("ends", None)
+        for name in ("cells", "rows", "steps", "before", "after"):
+            setattr(part, name, getattr(self, name)[chosen])
+        return part
+
+    @property
+    def run(self) -> NDArray:
+        """(M,), the length of each hole's gap; infinite at the ends of the series."""
+        return self.before + self.after - 1
 
     @cached_property
     def ends(self) -> tuple[NDArray, NDArray]:

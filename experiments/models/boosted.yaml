@@ -1,0 +1,2 @@
+# Ours: the autoregression, corrected by LightGBM.
+class_path: ffbench.models.Boosted

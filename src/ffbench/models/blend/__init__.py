@@ -1,0 +1,1 @@
+"""The model ``blend`` and its parts."""

@@ -1,0 +1,1 @@
+"""The model ``boosted`` and its parts."""

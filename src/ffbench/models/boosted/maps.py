@@ -1,0 +1,62 @@
+"""The series (D, T) from which the features of any hole are read. They are worked out once for a sheet."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ffbench.models.boosted.regressions import by_state, decayed, local_regressions, same_phase
+from ffbench.models.var.process import Fill
+from ffbench.models.var.series import memory_of, row_means
+from ffbench.models.var.spread import unexplained
+
+PARTNERS = 4
+
+
+class Maps:
+    """All on the standardised scale of ``fill``.
+
+    Attributes:
+        residual: What the other series leave unexplained at the same step.
+        memory: (D,), the steps in which that residual forgets.
+        partners: (D, P), the series with the greatest partial correlations. A small sheet repeats some.
+        nearby: Means of the series' own readings, over a few steps and over more.
+        means: Such means of the residual.
+        cyclic: The residual at the same time on nearby days, on further days, and in other weeks.
+        local: The residual as regressions on the partners give it, fitted over short and long periods.
+        state: The residual as the state of the whole network gives it.
+        surprises: The readings' leave-one-out errors, in standard deviations.
+    """
+
+    def __init__(self, fill: Fill) -> None:
+        sheet, dynamics, series = fill.sheet, fill.process.dynamics, fill.standard
+        seen, day = sheet.holes.seen.astype("f4"), sheet.day
+        residual = unexplained(dynamics.slow, fill.anomalies)
+        self.residual = residual = residual - row_means(residual, sheet.holes.seen)
+        self.memory = memory_of(residual, sheet.holes.seen)
+
+        precision = dynamics.fast
+        nearness = -precision / np.sqrt(np.outer(precision.diagonal(), precision.diagonal()))
+        self.partners = np.argsort(-nearness)[:, np.arange(PARTNERS) % max(len(precision) - 1, 1)]
+        self.offsets = [series - series[partner] for partner in self.partners.T]
+
+        weights = {span: _summed(seen, span) for span in (3, 24, 150)}
+        self.nearby = [(_summed(series * seen, span) + 1e-3 * series) / (weights[span] + 1e-3) for span in (3, 24)]
+        self.means = [_summed(residual * seen, span) / (weight + 0.3) for span, weight in weights.items()]
+        periods = ((day, 2), (day, 12), (7 * day, 6)) if day > 1 else ((7, 2), (7, 12), (365, 6))
+        self.cyclic = [same_phase(residual, seen, period, memory) for period, memory in periods]
+
+        explained = series - residual
+        inputs = [explained, *((series[partner] - explained) * (len(series) > 1) for partner in self.partners.T[:3])]
+        self.local = local_regressions(residual, np.stack(inputs, 1), seen, (24, 200))
+        self.state = by_state(residual, series, sheet)
+
+        errors, expected = fill.leave_one_out
+        self.surprises = errors / expected * seen
+        self.cycles = series - fill.anomalies
+        self.quantiles = np.quantile(series[:, :: series.shape[1] // 1000 + 1], [0.03, 0.5, 0.97], axis=1)
+        self.network_mean, self.network_std = series.mean(0), series.std(0)
+        self.scale = np.sqrt(row_means(np.square(sheet.values - row_means(sheet.values, seen > 0)), seen > 0))[:, 0]
+
+
+def _summed(series: NDArray, span: int) -> NDArray:
+    # The constant keeps the decay in long gaps away from subnormal numbers, which are very slow.
+    return decayed(series + np.float32(1e-20), span)
