@@ -6,13 +6,21 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from ffbench.io.reading.names import means
 from ffbench.io.reading.stations import Stations
-from ffbench.io.reading.variables import channel_slices
-from ffbench.workflows.shared.faults.limits import out_of_range
-from ffbench.workflows.shared.faults.stuck import stuck
+from ffbench.io.reading.variables import Variable, channel_slices
+from ffbench.sources.base import hours_since_1970
+from ffbench.workflows.shared.faults.findings import (
+    IMPOSSIBLE,
+    MARKED,
+    REASONS,
+    Findings,
+    find_faults,
+    find_stuck_vanes,
+)
 
-REASONS = ("", "flagged in the file", "impossible", "stuck", "spike", "jump")
-MARKED, IMPOSSIBLE, STUCK, SPIKE, JUMP = range(1, len(REASONS))
+MOST_HUMIDITY = 110.0
+"""In percent. Sensors in fog read a little over 100."""
 
 
 @dataclass(eq=False)
@@ -22,11 +30,13 @@ class Screening:
     Attributes:
         reasons: (S, T, V), indices into :data:`REASONS`; 0 where nothing is wrong.
         faulty: (S, T, V), the readings that models must not learn from. Other readings with a reason are doubtful.
+        expected: (S, T, V), what the other readings say each one should be; NaN where they say nothing.
     """
 
     stations: Stations
     reasons: NDArray
     faulty: NDArray
+    expected: NDArray | None = None
 
     @cached_property
     def values(self) -> NDArray:
@@ -41,15 +51,46 @@ class Screening:
 
 def screened(stations: Stations) -> Screening:
     """Find the faulty readings, and count them in ``stations.notes``. No series loses all its readings."""
-    reasons = np.where(stations.suspect & stations.present, MARKED, 0).astype(np.uint8)
-    for index, (variable, part) in enumerate(zip(stations.variables, channel_slices(stations.variables), strict=True)):
-        if not variable.turn:
-            series = np.where(stations.filled[..., index], np.nan, stations.values[..., part.start])
-            reasons[stuck(series), index] = STUCK
-            reasons[out_of_range(series), index] = IMPOSSIBLE
-    faulty = reasons > 0
-    faulty &= (stations.present & ~faulty).any(1, keepdims=True)
-    if counts := [(count, REASONS[code]) for code, count in enumerate(np.bincount(reasons[faulty])) if count]:
-        kinds = ", ".join(f"{count:,} {reason}" for count, reason in counts)
+    screening = examined(stations, thorough=False)
+    counts = np.bincount(screening.reasons[screening.faulty])
+    if kinds := ", ".join(f"{count:,} {REASONS[code]}" for code, count in enumerate(counts) if count):
         stations.notes.append(f"Faulty readings, which no estimate uses: {kinds}. `ffbench check` shows them.")
-    return Screening(stations, reasons, faulty)
+    return screening
+
+
+def examined(stations: Stations, thorough: bool = True) -> Screening:
+    """Test every reading. Unless ``thorough``, there is no search for jumps and nothing is ``expected``."""
+    readings = stations.present & ~stations.filled
+    faulty = stations.suspect & readings
+    reasons, expected = faulty * np.uint8(MARKED), np.full(faulty.shape, np.nan) if thorough else None
+    step, positions = stations.axis.step.microseconds / 3.6e9, stations.positions()
+    hours = hours_since_1970(stations.axis.times[0]) + step * np.arange(stations.axis.count)
+    for index, (variable, part) in enumerate(zip(stations.variables, channel_slices(stations.variables), strict=True)):
+        findings = Findings(reasons[..., index], faulty[..., index], None if expected is None else expected[..., index])
+        series = variable.decode(stations.values[..., part]) if variable.turn else stations.values[..., part.start]
+        if (estimated := stations.filled[..., index]).any():
+            series = np.where(estimated, np.nan, series)
+        if variable.turn:
+            findings.mark(_past_a_turn(stations, index), IMPOSSIBLE)
+            find_stuck_vanes(series, findings)
+        elif variable.kind != "codes":
+            findings.mark(_past_saturation(variable, series), IMPOSSIBLE)
+            find_faults(series, positions, hours, step, findings)
+    faulty &= (readings & ~faulty).any(1, keepdims=True)
+    return Screening(stations, reasons, faulty, expected)
+
+
+def _past_a_turn(stations: Stations, index: int) -> tuple[NDArray, NDArray]:
+    """The stations and steps of directions that no vane gives. Some count on to a turn and a half."""
+    turn, steps = stations.variables[index].turn, stations.step_of[:, None]
+    beyond = (stations.variable_of == index) & (steps >= 0) & (abs(stations.numbers - turn / 2) > turn)
+    return np.broadcast_to(stations.sensor_of, beyond.shape)[beyond], np.broadcast_to(steps, beyond.shape)[beyond]
+
+
+def _past_saturation(variable: Variable, series: NDArray) -> tuple[NDArray, ...]:
+    """The stations and steps of a relative humidity's readings under 0 or well over 100."""
+    if means(variable.name, "humidity"):
+        beyond = (series < 0) | (series > MOST_HUMIDITY)
+        if beyond.sum() < 0.05 * (series > 0).sum() and 30 < np.nanmedian(series) <= 100:
+            return np.nonzero(beyond)
+    return np.nonzero(series[:0])

@@ -29,6 +29,37 @@ def out_of_range(series: NDArray) -> NDArray:
     return beyond
 
 
+def below_zero(series: NDArray) -> NDArray:
+    """(S, T): clearly negative values, if the readings crowd against zero from above and hardly ever pass it."""
+    negative = series < 0
+    if not negative.any():
+        return negative
+    sample = series[:, :: series.size // MOST_POOLED + 1]
+    sample = sample[~np.isnan(sample)]
+    if not (sample > 0).any():
+        return np.zeros_like(negative)
+    margin = np.median(sample[sample > 0]) / 2
+    just_above, below = ((sample >= 0) & (sample < margin)).sum(), (sample < 0).sum()
+    return (series < -margin) & (just_above >= 0.1 * len(sample) and below <= 0.02 * just_above)
+
+
+def counts_up(series: NDArray) -> NDArray:
+    """(S,), which stations are meters: they rise often, and fall only at a rare reset or glitch."""
+    changes = np.diff(series, axis=1)
+    rises, falls = (changes > 0).sum(1), (changes < 0).sum(1)
+    return (rises >= 10) & (falls <= 0.05 * rises)
+
+
+def out_of_order(meter: NDArray) -> NDArray:
+    """(T,): readings of a meter that lie far outside the two on either side, which are in order themselves."""
+    steps, found = np.flatnonzero(~np.isnan(meter)), np.zeros(len(meter), bool)
+    before, own, after = meter[steps[:-2]], meter[steps[1:-1]], meter[steps[2:]]
+    changes = np.diff(meter[steps])
+    margin = 3 * np.quantile(changes[changes > 0], 0.9)
+    found[steps[1:-1]] = (before <= after) & ((own < before - margin) | (own > after + margin))
+    return found
+
+
 def _fences(readings: NDArray) -> tuple[float, float]:
     """The least and the greatest of ``readings`` that are not cut off from the bulk."""
     values, counts = np.unique(readings, return_counts=True)
