@@ -8,15 +8,14 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from ffbench.models.var.sheet import Sheet
-from ffbench.workflows.shared.faults import limits
+from ffbench.workflows.shared.faults import limits, spikes
 from ffbench.workflows.shared.faults.jumps import WINDOW, possible_jumps
-from ffbench.workflows.shared.faults.residuals import Residuals
-from ffbench.workflows.shared.faults.spikes import spike_odds
+from ffbench.workflows.shared.faults.residuals import BURST, Residuals
 from ffbench.workflows.shared.faults.stuck import LEAST_VALUES, Run, unlikely_runs
 
 REASONS = ("", "flagged in the file", "impossible", "stuck", "spike", "jump")
 MARKED, IMPOSSIBLE, STUCK, SPIKE, JUMP = range(1, len(REASONS))
-DOUBTFUL = {STUCK: 0.0, SPIKE: -3.5, JUMP: -0.5}
+DOUBTFUL = {STUCK: 0.0, SPIKE: spikes.DOUBTFUL, JUMP: -0.5}
 """The log odds past which a reading gets a reason."""
 FAULTY = {STUCK: 10.0, SPIKE: 6.0, JUMP: np.inf}
 """Those past which no model learns from it. Readings alone cannot tell a jump from a real change at one place."""
@@ -92,7 +91,9 @@ def _search(sheet: Sheet, findings: Findings) -> None:
     for run in (run for run in runs if run.row not in lines):
         findings.judge((run.row, run.steps[1:]), STUCK, run.odds())
     if len(rows):
-        residuals = Residuals.of(Sheet(values[rows], sheet.channels[rows], sheet.positions[rows], sheet.hours, sheet.step))
+        residuals = Residuals.of(
+            Sheet(values[rows], sheet.channels[rows], sheet.positions[rows], sheet.hours, sheet.step)
+        )
         _judge_by_prediction(residuals, rows, [(lines[run.row], run) for run in runs if run.row in lines], findings)
 
 
@@ -101,10 +102,9 @@ def _judge_by_prediction(residuals: Residuals, rows: NDArray, runs: list[tuple[i
     for line, run in runs:
         odds = run.odds(residuals.expected[line, run.steps], residuals.spread[line, 0])
         findings.judge((run.row, run.steps[1:]), STUCK, odds)
-    spikes = spike_odds(residuals)
-    for faulty, least in ((True, FAULTY[SPIKE]), (False, DOUBTFUL[SPIKE])):
-        lines, steps = np.nonzero(spikes > least)
-        findings.mark((rows[lines], steps), SPIKE, faulty)
+    peaks = spikes.spike_odds(residuals)
+    lines, steps = np.nonzero(peaks > FAULTY[SPIKE])
+    findings.mark((rows[lines], steps), SPIKE)
     if findings.expected is None:
         return
     findings.expected[rows] = residuals.expected
@@ -113,6 +113,9 @@ def _judge_by_prediction(residuals: Residuals, rows: NDArray, runs: list[tuple[i
             steps = jump.start + np.flatnonzero(residuals.seen[jump.row, jump.start : jump.stop])
             findings.judge((rows[jump.row], steps), JUMP, jump.odds)
             findings.expected[rows[jump.row], jump.start : jump.stop] = jump.expected
+            peaks[jump.row, max(jump.start - BURST, 0) : jump.stop + BURST] = -np.inf  # its edges look like spikes
+    lines, steps = np.nonzero(peaks > DOUBTFUL[SPIKE])
+    findings.mark((rows[lines], steps), SPIKE, faulty=False)
 
 
 def _is_predictable(own: NDArray) -> bool:

@@ -65,7 +65,9 @@ def possible_jumps(residuals: Residuals) -> list[Jump]:
             if (span := _span(level, edge, step)) is None:
                 continue
             start, stop, offset, other = span
-            read, expected = (fill.process.scale.inverse(fill.standard[row, start:stop] - by, row) for by in (0, offset))
+            read, expected = (
+                fill.process.scale.inverse(fill.standard[row, start:stop] - by, row) for by in (0, offset)
+            )
             size = abs(np.median(read - expected)) / residuals.spread[row, 0]
             scatter = np.nanmean(abs(level[start:stop] - np.nanmedian(level[start:stop]))) / abs(offset)
             signs = [strength[row, step], other, abs(offset) / usual_change[row, 0], size, usual_edge, scatter]

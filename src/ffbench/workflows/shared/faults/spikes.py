@@ -9,6 +9,10 @@ from ffbench.workflows.shared.faults.residuals import Residuals, typical_size
 
 DRY = 0.25
 """A station that reads zero for more than this share of the time is treated as a rain gauge."""
+MOST_SHOWERS = 0.004
+"""At most this share of rain gauges' readings is doubted. If more stand out, that is how it rains there."""
+DOUBTFUL = -3.5
+"""The log odds past which a spike is reported."""
 WEIGHTS, BIAS = np.array([3.0, 2.7, -1.3, -1.6, -2.2, -4.0]), -4.7
 """Give the log odds of a spike from the logarithms of its signs. Fitted to spikes injected into seven networks."""
 
@@ -49,7 +53,9 @@ def _allow_for_showers(odds: NDArray, values: NDArray, often_zero: NDArray) -> N
     amounts = values[often_zero][values[often_zero] > 0]
     heaviest = -np.sort(-amounts)[max(len(amounts) // 1000, 2)] if len(amounts) > 2 else np.inf
     possible = often_zero[:, None] & (values >= 0) & (values <= 4 * heaviest)
-    odds[possible] = np.minimum(odds[possible] - 2.5, 0)
+    if possible.any():
+        too_common = np.quantile(odds[possible].clip(-99), 1 - MOST_SHOWERS) - DOUBTFUL
+        odds[possible] = np.minimum(odds[possible] - max(too_common + 1e-3, 2.0), 0)
 
 
 def _large(sizes: NDArray) -> float:
