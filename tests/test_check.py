@@ -64,7 +64,7 @@ def test_each_kind_of_fault_is_found_and_nothing_else():
     ]
     errors = result.flags["expected"] - temperature().T.ravel()
     assert errors[result.flags["flag"] != "ok"].abs().max() < 4
-    assert errors[result.flags["flag"] == "ok"].std() < 0.35
+    assert errors[result.flags["flag"] == "ok"].abs().median() < 0.25  # a station moves by 0.7 an hour
 
 
 def test_screening_hides_the_faulty_readings_and_says_so():
@@ -78,8 +78,8 @@ def test_screening_hides_the_faulty_readings_and_says_so():
 
 
 def test_tiles_cover_every_station_and_step(monkeypatch):
-    monkeypatch.setattr("ffbench.workflows.shared.faults.findings.MOST_STATIONS", 3)
-    monkeypatch.setattr("ffbench.workflows.shared.faults.findings.MOST_CELLS", 1300)
+    monkeypatch.setattr("ffbench.workflows.shared.tiles.MOST_STATIONS", 3)
+    monkeypatch.setattr("ffbench.workflows.shared.tiles.MOST_CELLS", 1300)
     result = checked(with_faults())
     assert result.flags["expected"].notna().all()
     assert [run[:4] for run in runs(result) if run[2] in ("spike", "stuck")] == [

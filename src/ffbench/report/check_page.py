@@ -24,7 +24,7 @@ MOST_DRAWN, MOST_LISTED, MOST_POINTS = 24, 300, 600
 
 def check_page(title: str, stations: Stations, events: pd.DataFrame, totals: dict[str, str], expected: Any) -> str:
     """``events`` has a row for each run of flagged readings, and ``expected`` is (S, T, V)."""
-    events = _ranked(stations, events)
+    events = _ranked(stations, events, expected)
     drawn = events.head(MOST_DRAWN).sort_values(["variable", "station", "start"])
     series = events.groupby(["variable", "station", "flag", "reason"], as_index=False)["readings"].sum()
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
@@ -42,15 +42,21 @@ def check_page(title: str, stations: Stations, events: pd.DataFrame, totals: dic
     )
 
 
-def _ranked(stations: Stations, events: pd.DataFrame) -> pd.DataFrame:
-    """With their places in the arrays, and in an order that takes the longest of each kind by turns."""
+def _ranked(stations: Stations, events: pd.DataFrame, expected: NDArray) -> pd.DataFrame:
+    """With their places in the arrays, and in an order that takes the worst of each kind by turns."""
     times = stations.axis.times
     events = events.assign(
         sensor=pd.Index(stations.sensors).get_indexer(events["station"]),
         layer=pd.Index([each.name for each in stations.variables]).get_indexer(events["variable"]),
         first=np.searchsorted(times, events["start"].dt.tz_localize(None)),
         last=np.searchsorted(times, events["end"].dt.tz_localize(None)),
-    ).sort_values(["flag", "readings"], ascending=False, kind="stable")
+    )
+    channels = np.array([part.start for part in channel_slices(stations.variables)])
+    sensor, first, layer = events[["sensor", "first", "layer"]].to_numpy().T
+    events["harm"] = events["readings"] * abs(
+        stations.values[sensor, first, channels[layer]] - expected[sensor, first, layer]
+    )
+    events = events.sort_values(["flag", "harm"], ascending=False, kind="stable")
     turn = events.groupby(["variable", "flag", "reason"]).cumcount()
     return events.iloc[turn.argsort(kind="stable")]
 

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from ffbench.io.reading.names import means
 from ffbench.io.reading.stations import Stations
 from ffbench.io.reading.variables import Variable, channel_slices
-from ffbench.sources.base import hours_since_1970
 from ffbench.workflows.shared.faults.findings import (
     IMPOSSIBLE,
     MARKED,
@@ -18,6 +17,7 @@ from ffbench.workflows.shared.faults.findings import (
     find_faults,
     find_stuck_vanes,
 )
+from ffbench.workflows.shared.tiles import hours_of
 
 MOST_HUMIDITY = 110.0
 """In percent. Sensors in fog read a little over 100."""
@@ -63,8 +63,8 @@ def examined(stations: Stations, thorough: bool = True) -> Screening:
     readings = stations.present & ~stations.filled
     faulty = stations.suspect & readings
     reasons, expected = faulty * np.uint8(MARKED), np.full(faulty.shape, np.nan) if thorough else None
-    step, positions = stations.axis.step.microseconds / 3.6e9, stations.positions()
-    hours = hours_since_1970(stations.axis.times[0]) + step * np.arange(stations.axis.count)
+    hours, step = hours_of(stations.axis)
+    positions = stations.positions()
     for index, (variable, part) in enumerate(zip(stations.variables, channel_slices(stations.variables), strict=True)):
         findings = Findings(reasons[..., index], faulty[..., index], None if expected is None else expected[..., index])
         series = variable.decode(stations.values[..., part]) if variable.turn else stations.values[..., part.start]

@@ -1,17 +1,16 @@
 """All the tests on one variable, tile by tile."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from ffbench.models.var.sheet import Sheet
 from ffbench.workflows.shared.faults import limits, spikes
 from ffbench.workflows.shared.faults.jumps import WINDOW, possible_jumps
 from ffbench.workflows.shared.faults.residuals import BURST, Residuals
 from ffbench.workflows.shared.faults.stuck import LEAST_VALUES, Run, unlikely_runs
+from ffbench.workflows.shared.tiles import tiles
 
 REASONS = ("", "flagged in the file", "impossible", "stuck", "spike", "jump")
 MARKED, IMPOSSIBLE, STUCK, SPIKE, JUMP = range(1, len(REASONS))
@@ -19,8 +18,6 @@ DOUBTFUL = {STUCK: 0.0, SPIKE: spikes.DOUBTFUL, JUMP: -0.5}
 """The log odds past which a reading gets a reason."""
 FAULTY = {STUCK: 10.0, SPIKE: 6.0, JUMP: np.inf}
 """Those past which no model learns from it. Readings alone cannot tell a jump from a real change at one place."""
-MOST_STATIONS, MOST_CELLS = 64, 2**20
-"""The size of a tile."""
 LEAST_READINGS = 30
 """A station with fewer in a tile gets no prediction."""
 
@@ -53,7 +50,7 @@ class Findings:
 def find_faults(series: NDArray, positions: NDArray, hours: NDArray, step: float, findings: Findings) -> None:
     """Add the faults of ``series`` (S, T) to ``findings``. It has ``positions`` (S, 2), and steps of ``step`` hours."""
     findings.mark(np.nonzero(limits.out_of_range(series) | limits.below_zero(series)), IMPOSSIBLE)
-    for rows, steps in _tiles(positions, len(hours)):
+    for rows, steps in tiles(positions, len(hours)):
         own = Findings(findings.reasons[rows, steps], findings.faulty[rows, steps])
         if findings.expected is not None:
             own.expected = findings.expected[rows, steps]
@@ -68,13 +65,6 @@ def find_stuck_vanes(angles: NDArray, findings: Findings) -> None:
     """For directions (S, T), which may swing to anything from one step to the next."""
     for run in unlikely_runs(np.where(findings.faulty, np.nan, angles)):
         findings.judge((run.row, run.steps[1:]), STUCK, run.odds())
-
-
-def _tiles(positions: NDArray, steps: int) -> Iterator[tuple[NDArray, slice]]:
-    """Groups of stations that are near each other, over equal parts of the record."""
-    for rows in np.array_split(KDTree(positions).indices, -(-len(positions) // MOST_STATIONS)):
-        edges = np.linspace(0, steps, -(-steps * len(rows) // MOST_CELLS) + 1).astype(int)
-        yield from ((rows, part) for part in map(slice, edges[:-1], edges[1:]))
 
 
 def _search(sheet: Sheet, findings: Findings) -> None:

@@ -65,6 +65,9 @@ def possible_jumps(residuals: Residuals) -> list[Jump]:
             if (span := _span(level, edge, step)) is None:
                 continue
             start, stop, offset, other = span
+            # A reading just outside an edge may have been hidden as a peak, and filled with the level inside.
+            outside = residuals.peaks[row] & (residuals.errors[row] / offset < -0.25)
+            start, stop = start + outside[start], stop - outside[stop - 1]
             read, expected = (
                 fill.process.scale.inverse(fill.standard[row, start:stop] - by, row) for by in (0, offset)
             )
