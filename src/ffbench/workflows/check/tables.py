@@ -25,7 +25,7 @@ def flags_of(screening: Screening) -> pd.DataFrame:
     cells = sensor[order], step[order], variable[order]
     assert screening.expected is not None
     expected = screening.expected[cells]
-    for index, own in enumerate(stations.variables):
+    for index, own in enumerate(screening.variables):
         among = cells[2] == index
         expected[among] = expected[among].round(own.decimals).clip(*own.bounds)
     labels = _labels(screening, *cells)

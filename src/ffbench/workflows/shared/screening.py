@@ -48,6 +48,16 @@ class Screening:
             values[self.faulty[..., index], part] = np.nan
         return values
 
+    @cached_property
+    def variables(self) -> list[Variable]:
+        """Those of ``stations``, with the bounds and rounding that their sound readings give."""
+        variables = list(self.stations.variables)
+        for index, (variable, part) in enumerate(zip(variables, channel_slices(variables), strict=True)):
+            if not variable.turn and self.faulty[..., index].any():
+                sound = self.stations.present[..., index] & ~self.faulty[..., index]
+                variables[index] = Variable.of(variable.name, self.stations.values[sound, part.start], False, False)
+        return variables
+
 
 def screened(stations: Stations) -> Screening:
     """Find the faulty readings, and count them in ``stations.notes``. No series loses all its readings."""
