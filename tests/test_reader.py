@@ -6,10 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-
-from ffbench.core.errors import FFBenchError
-from ffbench.io.reading.options import ReadOptions
-from ffbench.io.reading.reader import read_stations
+from reading import read, refused, saved, typed
 
 HOURS = pd.date_range("2024-01-12", periods=48, freq="h")
 TRUTH = np.random.default_rng(0).uniform(1, 2000, (3, 48, 2)).round(2)
@@ -25,26 +22,6 @@ def long_table(times=HOURS):
 
 def wide_table():
     return pd.DataFrame(TRUTH[..., 0].T, HOURS.rename("time"), NAMES).reset_index()
-
-
-def saved(table, name="in.csv", **options):
-    table.to_csv(name, index=False, **options)
-    return name
-
-
-def typed(text, name="in.csv"):
-    Path(name).write_text(text, encoding="utf-8")
-    return name
-
-
-def read(files, sensors=None, **options):
-    return read_stations(files, sensors, ReadOptions(**options))
-
-
-def refused(message, files, sensors=None, **options):
-    with pytest.raises(FFBenchError, match=message) as error:
-        read(files, sensors, **options)
-    assert "\n" not in str(error.value)
 
 
 def assert_truth(stations, channels=(0, 1), hours=HOURS):

@@ -41,10 +41,7 @@ class Step:
     @classmethod
     def between(cls, times: NDArray, series: NDArray) -> Step:
         """The usual distance from one row of a series to the next."""
-        ticks = times.view(np.int64)
-        order = np.lexsort((ticks, series))
-        lapses: NDArray = np.diff(ticks[order])[np.diff(series[order]) == 0]
-        lapses = lapses[lapses > 0] if (lapses > 0).any() else np.diff(np.unique(ticks))
+        lapses = _lapses(times, series)
         require(len(lapses), "All rows have the same time, and a series needs two or more; check --time.")
         lengths, counts = np.unique(lapses, return_counts=True)
         common = lengths[(counts >= min(len(lapses) / 10, int(counts.max()))) & (lengths <= lengths[counts.argmax()])]
@@ -95,7 +92,7 @@ class Axis:
             phase = round(np.angle(pull) / (2 * np.pi) * 12) * step.length // 12 if abs(pull) > 0.5 else 0
         if step.monthly:
             ends = ((times + np.timedelta64(1, "D")).astype("datetime64[M]") > times.astype("datetime64[M]")).all()
-            lapses = times - (times.astype("datetime64[M]") + int(ends)).astype(UNIT)
+            lapses = times - (times.astype("datetime64[M]") + np.timedelta64(int(ends), "M")).astype(UNIT)
             within = int(np.quantile(lapses.view(np.int64), 0.5, method="lower"))
         first, last = (int(np.floor((tick - phase) / step.length + 0.5)) for tick in (ticks.min(), ticks.max()))
         return cls(phase + first * step.length, step, last - first + 1, within)
@@ -125,3 +122,38 @@ def strays(times: NDArray, step: Step) -> NDArray:
     first = max((each + 1 for each in breaks if each < few), default=0)
     last = min((each for each in breaks if each >= len(ticks) - 1 - few), default=len(ticks) - 1)
     return (times.view(np.int64) < ticks[first]) | (times.view(np.int64) > ticks[last])
+
+
+def _lapses(times: NDArray, series: NDArray | None) -> NDArray:
+    """The microseconds from each time to the next of its series."""
+    ticks, series = times.view(np.int64), np.zeros(len(times), int) if series is None else series
+    order = np.lexsort((ticks, series))
+    lapses = np.diff(ticks[order])[np.diff(series[order]) == 0]
+    return lapses[lapses > 0] if (lapses > 0).any() else np.diff(np.unique(ticks))
+
+
+def regularity(times: NDArray, series: NDArray | None = None, tolerance: float = 0.25) -> tuple[float, float]:
+    """The median lapse within a series, and the share of lapses that are within ``tolerance`` of it."""
+    lapses = _lapses(times, series)
+    median = float(np.quantile(lapses, 0.5, method="lower")) if len(lapses) else 0.0
+    return median, float((np.abs(lapses - median) <= tolerance * median).sum() / max(len(lapses), 1))
+
+
+def take_turns(times: NDArray, series: NDArray, all_times: NDArray) -> bool:
+    """Whether each series keeps an even step of its own, between the times of the others."""
+    step, share = regularity(times, series)
+    return share > 0.7 and len(times) > 4 and step > 1.4 * np.quantile(_lapses(all_times, None), 0.25)
+
+
+def phases(place: NDArray, series: NDArray) -> NDArray:
+    """The share of a step by which each series is late, of rows at ``place`` steps. It is 0 for an irregular one."""
+    known = ~np.isnan(place)
+    place, owners, count = place[known], series[known], int(series.max()) + 1
+    cosine, sine = (np.bincount(owners, wave(2 * np.pi * place), count) for wave in (np.cos, np.sin))
+    steady = np.hypot(cosine, sine) > 0.8 * np.bincount(owners, minlength=count)
+    phase = np.where(steady, (np.arctan2(sine, cosine) / (2 * np.pi)).round(9) % 1, 0)
+    # A step starts after the widest pause between series, or among like pauses with the series that reports first.
+    ring = np.unique(phase)
+    pauses = np.diff(ring, prepend=ring[-1] - 1) + 0.1 * (ring == phase[owners[place.argmin()]])
+    phase += phase < ring[pauses.argmax()]
+    return np.where(steady, phase - np.floor(np.median(phase) + 0.45), 0)

@@ -1,5 +1,6 @@
 """CF time series to a long table, and back."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,10 +10,12 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from ffbench.core.errors import FFBenchError, require
+from ffbench.io.reading.columns import Column
 from ffbench.io.reading.names import listing, means
-from ffbench.io.reading.sheets import Sheet
+from ffbench.io.reading.sheets import SUFFIXES, Sheet
 
 MOST_VALUES = 200_000_000
+RANGES = ("valid_range", "valid_min", "valid_max", "actual_range")
 UNITS = {"degrees_east": "longitude", "degrees_north": "latitude"}
 STANDARD = {"projection_x_coordinate": "x", "projection_y_coordinate": "y"} | {name: name for name in UNITS.values()}
 
@@ -57,6 +60,7 @@ class TimeSeries:
             for key, array in dataset.data_vars.items()
             if along in array.dims and array.dtype.kind in "fiu" and "instance_dimension" not in array.attrs
             if not {"flag_values", "flag_masks"} & set(array.attrs)
+            if not (str(key).endswith(SUFFIXES) and str(key).rpartition("_")[0] + SUFFIXES[0] in arrays)
         ]
         across = {str(dim) for key in variables for dim in arrays[key].dims} - {along}
         require(
@@ -79,16 +83,21 @@ class TimeSeries:
         columns = {"station": xr.DataArray(names, dims=station) if station else xr.DataArray(names[0])}
         for key, array in described.items():
             axis = UNITS.get(array.attrs.get("units", "")) or STANDARD.get(array.attrs.get("standard_name", ""))
-            if axis or means(key, "longitude", "latitude", "x", "y"):
-                columns[axis or key] = array
+            if array.dtype.kind in "fiu" and key != station and "sample_dimension" not in array.attrs:
+                columns[axis or key] = _valid(array)
         if owners is not None:
             columns = {key: array.isel({station: owners}, missing_dims="ignore") for key, array in columns.items()}
-        columns |= {"time": arrays[time], **{key: arrays[key] for key in variables}}
+        columns |= {"time": arrays[time], **{key: _valid(arrays[key]) for key in variables}}
         sizes = {dim: size for array in columns.values() for dim, size in array.sizes.items()}
-        cells = pd.DataFrame({key: array.variable.set_dims(sizes).values.ravel() for key, array in columns.items()})
-        return cls(
-            dataset, time, station, names, variables, Sheet.of(cells.dropna(subset="time").reset_index(drop=True), name)
-        )
+        for key, array in arrays.items():
+            is_flag = "flag_values" in array.attrs or key.endswith(SUFFIXES)
+            if is_flag and key not in columns and along in array.dims and set(array.dims) <= set(sizes):
+                columns[key] = array
+        cells = {key: _column(array, sizes) for key, array in columns.items()}
+        if not (timed := ~cells["time"].cells.isna()).all():
+            cells = {key: column.take(timed[cells["time"].codes]) for key, column in cells.items()}
+        units = {key: str(array.attrs.get("units", "")) for key, array in columns.items()}
+        return cls(dataset, time, station, names, variables, Sheet(name, name.partition(".")[0], cells, units=units))
 
     def rebuilt(self, table: pd.DataFrame, added: dict[str, dict[str, str]]) -> xr.Dataset:
         """The dataset with the rows of ``table``, over (station, time). ``added`` are new columns' attributes."""
@@ -109,14 +118,45 @@ class TimeSeries:
             empty, kind = (False, column.dtype) if column.dtype == bool else (np.nan, np.result_type(column, "f4"))
             values: NDArray = np.full((len(self.names), len(times)), empty, kind)
             values[stations, steps] = column
-            # Without the old encoding, whose packing would round the estimates and could overflow.
-            array = xr.Variable(dims, values if self.station else values[0], added.get(key, like.attrs))
+            # Without the old packing and valid range, which would round the estimates or hide them.
+            attributes = {name: value for name, value in like.attrs.items() if name not in RANGES}
+            array = xr.Variable(dims, values if self.station else values[0], added.get(key, attributes))
             result[key] = array.transpose(*like.dims) if set(like.dims) == set(dims) else array
         for other, array in result.variables.items():
             if self.time in array.dims and other not in table and "_FillValue" not in array.encoding:
                 array.encoding.pop("dtype", None)  # added steps have no integer
         result.encoding = {}
         return result
+
+
+def _valid(array: xr.DataArray) -> xr.DataArray:
+    """With NaN outside the valid range and for the default fill value, neither of which xarray applies."""
+    from netCDF4 import default_fillvals
+
+    stored = np.dtype(array.encoding.get("dtype", array.dtype))
+    scale, offset = (float(array.encoding.get(*pair)) for pair in (("scale_factor", 1), ("add_offset", 0)))
+    packed = (array.to_numpy() - offset) / scale if (scale, offset) != (1, 0) else array.to_numpy()
+    packed = packed.round() if stored.kind in "iu" else packed
+    invalid = np.zeros(array.shape, bool)
+    ends = array.attrs.get("valid_range", [array.attrs.get("valid_min"), array.attrs.get("valid_max")])
+    for end, beyond in zip(ends, (np.less, np.greater), strict=False):
+        if isinstance(end, int | float | np.number):  # of the packed type, unless it is given unpacked
+            invalid |= beyond(
+                array.to_numpy() if stored.kind in "iu" and isinstance(end, float | np.floating) else packed, end
+            )
+    if "dtype" in array.encoding and "_FillValue" not in array.encoding and stored.itemsize > 1:
+        invalid |= packed == stored.type(default_fillvals[stored.str[1:]])
+    return array.where(~invalid) if invalid.any() else array
+
+
+def _column(array: xr.DataArray, sizes: dict[Hashable, int]) -> Column:
+    """Repeated along the dimensions that it lacks. Flags become the words for what they mean."""
+    cells = pd.Series(array.to_numpy().ravel())
+    if "flag_meanings" in array.attrs and "flag_values" in array.attrs:
+        cells = cells.map(dict(zip(np.ravel(array.flag_values), array.flag_meanings.split(), strict=False)))
+    column = Column.of(cells)
+    codes = xr.Variable(array.dims, column.codes.reshape(array.shape)).set_dims(sizes)
+    return Column(codes.to_numpy().ravel(), column.cells)
 
 
 def _ragged(arrays: dict[str, xr.DataArray], along: str) -> tuple[xr.Variable | None, str | None]:

@@ -1,114 +1,134 @@
 """Numbers as people spell them, and the codes that stand for none."""
 
+import math
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from enum import IntEnum
+from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ffbench.core.errors import FFBenchError
-from ffbench.io.reading.cells import Distinct
-from ffbench.io.reading.names import identity
+from ffbench.core.errors import require
+from ffbench.io.reading.columns import Column, plain, text
 
-NO_READING = r"|[-–—.?*/]+|n/?a|n\.a\.|nan|nat|null|none|nil|no ?data|missing|[+-]?inf(inity)?|∞|<na>|\\n|#[\w/]+[!?]?"
 COMPASS = ["N", "NNE", "NE", "ENE", "E", "ESE", "SE", "SSE", "S", "SSW", "SW", "WSW", "W", "WNW", "NW", "NNW"]
+_BLANK = re.compile(
+    r"(?i)|[-–—.?*/]+|n/?a|n\.a\.|nan|nat|null|none|nil|no ?data|missing|mm|[+-]?inf(inity)?|∞|<na>|\\n|#[\w/]+[!?]?"
+)
+_TRACE = re.compile(r"(?i)t|tr|trace|bdl|< ?(lod|loq|m?dl)")
 _NUMBER = {
-    mark: rf"[+-]?((\d+|[1-9]\d{{0,2}}([{other} ']\d{{3}})+)(\{mark}\d*)?|\{mark}\d+)([eE][+-]?\d+)?"
+    mark: re.compile(
+        r"(?P<limit>[<>≤≥]=? ?)?"
+        rf"(?P<number>[+-]?((\d+|[1-9]\d{{0,2}}([{other} ']\d{{3}})+)(\{mark}\d*)?|\{mark}\d+)([eE][+-]?\d+)?)"
+        r"(?P<mark> ?([A-Za-jl-z]{1,2}|[*#!?]+))?"
+    )
     for mark, other in ((".", ","), (",", "."))
 }
-_SURE_CODE = re.compile(r"-9{3,}(\.9+)?|-(8888|7777|32768|32767)|-?9\.969\d*e\+36|-?(1|3\.4\d*)e\+[23]\d")
-_LIKELY_CODE = re.compile(r"-?9{2,}(\.9+)?|32767|65535")
+_DIGITS = {".": str.maketrans("", "", ", '"), ",": str.maketrans(",", ".", ". '")}
+_RUNS = [f"{'9' * whole}.{'9' * decimals}" for whole in range(1, 13) for decimals in range(5)]
+NINES = np.array([*map(float, _RUNS), *(np.float32(run) for run in _RUNS if len(run) < 9)])
+_SURE_CODES = np.r_[-NINES[NINES >= 999], -8888, -7777, -32768, -32767]
+_LIKELY_CODES = np.unique(np.r_[NINES[NINES >= 99], -NINES, 32767, 65535])
 
 
-@dataclass(eq=False)
-class Numbers:
-    """A column read as numbers.
+class Kind(IntEnum):
+    """What a cell holds. The first four kinds are readings."""
 
-    Attributes:
-        values: (R,) in float64, NaN where the cell has no number.
-        unread: (R,), whether it has text that is neither a number nor known to mean none.
-        is_numeric: Whether numbers outweigh such text, in rows or in variety.
-        compass: Whether the numbers are degrees that were written as points of the compass.
+    NUMBER = 0
+    MARKED = 1  # such as 65s
+    LIMIT = 2  # such as <0.5
+    POINT = 3  # of the compass
+    BLANK = 4
+    CODE = 5  # such as -999
+    WORD = 6
+
+
+@lru_cache(2**16)
+def read_cell(cell: str, decimal: str) -> tuple[float, Kind]:
+    """A reading below a limit counts as half of that limit."""
+    cell = plain(text(cell))
+    if found := _NUMBER[decimal].fullmatch(cell):
+        number = float(found["number"].translate(_DIGITS[decimal]))
+        if found["limit"]:
+            return number / 2 if cell[0] in "<≤" and number > 0 else number, Kind.LIMIT
+        return number, Kind.MARKED if found["mark"] else Kind.NUMBER
+    if cell.upper() in COMPASS:
+        return 22.5 * COMPASS.index(cell.upper()), Kind.POINT
+    if _TRACE.fullmatch(cell):
+        return 0.0, Kind.LIMIT
+    return math.nan, Kind.BLANK if _BLANK.fullmatch(cell) else Kind.WORD
+
+
+def read_cells(column: Column, decimal: str) -> tuple[NDArray, NDArray]:
+    """The number and the kind of each of the column's cells."""
+    if column.cells.dtype.kind in "fiu":
+        numbers = column.cells.to_numpy(float, na_value=np.nan, copy=True)
+        return numbers, np.where(np.isfinite(numbers), np.int8(Kind.NUMBER), np.int8(Kind.BLANK))
+    pairs = (read_cell(cell, decimal) if isinstance(cell, str) else read_cell(text(cell), ".") for cell in column)
+    read = np.fromiter(pairs, [("number", float), ("kind", np.int8)], len(column.cells))
+    return read["number"], read["kind"]
+
+
+def decimal_mark(columns: Mapping[str, Column], ask: bool = True) -> str:
+    """The mark under which more cells are numbers. 1,234 is a number under both."""
+    votes, doubtful = {".": 0, ",": 0}, None
+    for name in list(columns)[:: len(columns) // 200 + 1]:
+        cells = [cell for cell in islice(columns[name], 2000) if isinstance(cell, str)]
+        dot, comma = ({cell for cell in cells if read_cell(cell, mark)[1] <= Kind.LIMIT} for mark in ".,")
+        if len(dot | comma) >= 0.3 * len(cells):
+            votes["."] += len(dot - comma)
+            votes[","] += len(comma - dot)
+            doubtful = min((f"'{cell}' in '{name}'" for cell in dot & comma if "," in cell), default=doubtful)
+    require(
+        any(votes.values()) or not doubtful or not ask,
+        f"The comma of {doubtful} could mark decimals or thousands; pass --decimal , or .",
+    )
+    return "," if votes[","] > votes["."] else "."
+
+
+def sure_codes(numbers: NDArray) -> NDArray:
+    """Which numbers mean no reading wherever they stand: -999 and its like, and the fill values of binary formats."""
+    coded, low = np.abs(numbers) >= 1e20, numbers <= -999
+    if low.any():
+        coded[low] = np.isin(numbers[low], _SURE_CODES)
+    return coded
+
+
+def named_codes(numbers: NDArray, missing: Iterable[str]) -> NDArray | None:
+    """Those of ``numbers`` that the user names; None if the user names no number."""
+    named = pd.to_numeric([code.replace(",", ".") for code in missing], errors="coerce").astype(np.float32)
+    return None if np.isnan(named).all() else np.unique(numbers[np.isin(numbers.astype(np.float32), named)])
+
+
+def likely_codes(cells: Iterable[tuple[NDArray, NDArray]], ceiling: float | None) -> list[float]:
+    """The runs of nines that lie far from a variable's other numbers.
+
+    Args:
+        cells: For each of the variable's columns, its numbers and how often each occurs.
+        ceiling: The greatest possible reading, where that is known.
     """
-
-    values: NDArray
-    unread: NDArray
-    is_numeric: bool
-    compass: bool = False
-
-
-class NumberReader:
-    """Reads the columns of one table, which share a decimal mark."""
-
-    def __init__(self, cells: pd.DataFrame, decimal: str | None, missing: Sequence[str | float] = ()) -> None:
-        self.cells, self.missing = cells, {identity(word) for word in missing}
-        self._texts = {
-            name: Distinct.of(column) for name, column in cells.items() if not pd.api.types.is_numeric_dtype(column)
-        }
-        self.decimal = decimal or self._mark()
-        self._read: dict[str, Numbers] = {}
-
-    def _mark(self) -> str:
-        votes, doubtful = {".": 0, ",": 0}, None
-        for name, cells in self._texts.items():
-            dot, comma = (cells.plain.str.fullmatch(_NUMBER[mark]) & ~cells.typed for mark in ".,")
-            if (dot | comma).mean() >= 0.3:
-                votes["."] += (dot & ~comma).sum()
-                votes[","] += (comma & ~dot).sum()
-                if (either := dot & comma & cells.plain.str.contains(",")).any():
-                    doubtful = f"'{cells.plain[either].iloc[0]}' in '{name}'"
-        if doubtful and not any(votes.values()):
-            raise FFBenchError(f"The comma of {doubtful} could mark decimals or thousands; pass --decimal , or .")
-        return "," if votes[","] > votes["."] else "."
-
-    def __getitem__(self, name: str) -> Numbers:
-        if name not in self._read:
-            self._read[name] = self._from_text(name) if name in self._texts else self._from_numbers(name)
-        return self._read[name]
-
-    def _from_numbers(self, name: str) -> Numbers:
-        values = self.cells[name].to_numpy(float, na_value=np.nan)
-        is_flag = pd.api.types.is_bool_dtype(self.cells[name])
-        values = np.where(np.isfinite(values) & (not is_flag), values, np.nan)
-        return Numbers(values, np.full(len(values), is_flag), not is_flag)
-
-    def _from_text(self, name: str) -> Numbers:
-        cells = self._texts[name]
-        texts, lower = cells.plain, cells.plain.str.lower()
-        empty = lower.str.fullmatch(NO_READING) | lower.isin(self.missing)
-        points = texts.str.upper().map({point: 22.5 * index for index, point in enumerate(COMPASS)}).astype(float)
-        if compass := bool(points.count() >= 4 and points.count() > (~empty).sum() / 2):
-            values = points.to_numpy(copy=True)
+    suspects, ends, codes = Counter[float](), [], []
+    for numbers, counts in cells:
+        suspected = _LIKELY_CODES[_LIKELY_CODES[:-1].searchsorted(numbers)] == numbers
+        for number, count in zip(numbers[suspected], counts[suspected], strict=True):
+            suspects[number] += count
+        if len(rest := numbers[~suspected]):
+            ends += [rest.min(), rest.max()]
+    low, high = min(ends, default=0), max(ends, default=0)
+    for value, count in suspects.items():
+        repeated = count >= 3
+        reach = (high - low) * (1 if repeated else 2)
+        if value < 0:
+            is_code = (value < low - reach or low >= 0) if value <= -99 else repeated and low >= 0 and ends
+        elif ceiling and value > ceiling:
+            is_code = True
+        elif ceiling == 100:
+            is_code = False
         else:
-            mark = self.decimal
-            texts = texts.mask(cells.typed, texts.str.replace(".", mark))
-            digits = texts.where(texts.str.fullmatch(_NUMBER[mark])).str.replace(rf"[^\deE+\-{mark}]", "", regex=True)
-            values = np.array(digits.str.replace(",", ".").tolist(), float)
-        unread = np.isnan(values) & ~empty
-        values[~np.isfinite(values)] = np.nan
-        known = np.isfinite(values)
-        is_numeric = unread.sum() < known.sum() or cells.rows(unread).sum() <= cells.rows(known).sum()
-        return Numbers(cells.rows(values), cells.rows(unread), bool(is_numeric), compass)
-
-
-def codes_among(values: NDArray, missing: Sequence[str | float]) -> list[float]:
-    """The numbers among one variable's ``values`` that mean no reading.
-
-    -999 and its like always do. A number such as 9999 does if it lies far from all others, unless codes are named.
-    """
-    named = pd.to_numeric(pd.Series(missing, dtype="str").str.replace(",", "."), errors="coerce").dropna().tolist()
-    distinct = np.unique(values[~np.isnan(values)])
-    given = np.isin(distinct.astype(np.float32), np.array(named, np.float32))
-    ends = np.r_[distinct[:4], distinct[-4:]]
-    spelled = {value: np.format_float_positional(np.float32(value), trim="-") for value in ends if abs(value) < 1e19}
-    spelled |= {value: f"{value:.5g}" for value in ends if abs(value) >= 1e19}
-    sure = [value for value, cell in spelled.items() if _SURE_CODE.fullmatch(cell)]
-    likely = [value for value, cell in spelled.items() if _LIKELY_CODE.fullmatch(cell) and not missing]
-    rest = distinct[~np.isin(distinct, sure + likely) & ~given]
-    if len(rest) > 1:
-        reach = 2 * (rest[-1] - rest[0])
-        below = rest[0] - reach if rest[0] < 0 else 0  # a variable that is otherwise never negative
-        sure += [value for value in likely if value < below or (value > rest[-1] + reach and value >= 999)]
-    return sorted({*sure, *distinct[given]})
+            is_code = value > max(high + reach, high * (1.5 if value >= 999 else 2 if repeated else 10))
+        codes += [value] * bool(is_code)
+    return codes

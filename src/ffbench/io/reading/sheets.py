@@ -1,30 +1,25 @@
-"""From a file to its rows of cells under their column names."""
+"""A table's rows of cells under their column names, and where in a file they start."""
 
-import csv
-import gzip
-import io
-import zipfile
-import zlib
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import pandas as pd
 
-from ffbench.core.errors import FFBenchError, require
-from ffbench.io.reading.cells import text
-from ffbench.io.reading.dates import looks_dated
-from ffbench.io.reading.names import first_meaning, means
-from ffbench.io.reading.options import ReadOptions
+from ffbench.core.errors import require
+from ffbench.io.reading.columns import Column
+from ffbench.io.reading.dates import DATED
+from ffbench.io.reading.names import UNIT_LIKE, first_meaning, means
 
 EXCEL = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 PARQUET = (".parquet", ".pq")
 NETCDF = (".nc", ".nc4", ".cdf")
 TEXT = (".csv", ".tsv", ".txt", ".dat", ".gz")
-MOST_BYTES = 4 * 2**30
-HEAD = 200
-"""The header lies within this many rows of the top."""
+MOST_STATIONS = 10_000
+SUFFIXES = ("_filled", "_low", "_high")
+"""Of the columns that ``impute`` adds to each column of readings."""
+type Head = list[list[str]]
 
 
 @dataclass(eq=False)
@@ -34,147 +29,106 @@ class Sheet:
     Attributes:
         name: What messages call it.
         stem: What a station is called if the table is all that names it.
-        cells: Its rows, indexed by their numbers in the file.
+        first: The number of its first row in the file.
         facts: The first value after each label above the header.
+        titles: All text above the header.
+        wide: Whether a file of flags beside it shows that its columns are stations.
     """
 
     name: str
     stem: str
-    cells: pd.DataFrame
+    cells: dict[str, Column]
+    first: int = 1
+    units: dict[str, str] = field(default_factory=dict)
     facts: dict[str, str] = field(default_factory=dict)
+    titles: str = ""
     separator: str | None = None
+    wide: bool = False
+
+    def __len__(self) -> int:
+        return max((len(column.codes) for column in self.cells.values()), default=0)
 
     @classmethod
     def of(cls, table: pd.DataFrame, name: str) -> Sheet:
         """A table that has its column names already. An index with names or times joins the columns."""
         require(table.columns.nlevels == 1, f"{name} has several levels of column names; stack the stations into rows.")
+        require_narrow(list(map(str, table.columns)), name)
         if table.index.names != [None] or isinstance(table.index, pd.DatetimeIndex | pd.PeriodIndex):
             names = [level or "time" for level in table.index.names]
             table = table.rename_axis(names).reset_index(drop=set(names) <= set(table.columns))
-        cells = table.set_axis(_unique(map(str, table.columns)), axis=1).set_axis(pd.RangeIndex(1, len(table) + 1))
-        return cls(name, name.partition(".")[0], cells)
+        columns = [Column.of(column) for _, column in table.items()]
+        return cls(name, name.partition(".")[0], dict(zip(_unique(map(str, table.columns)), columns, strict=True)))
 
-
-def read_sheets(path: Path, options: ReadOptions, dated: bool = True) -> list[Sheet]:
-    """The tables of a text, Excel or Parquet file: of readings if ``dated``, and otherwise of places."""
-    require(path.is_file(), f"There is no file {path}.")
-    require(path.stat().st_size <= MOST_BYTES, f"{path} is over the limit of 4 GB; split it by period.")
-    kind, stem, separator = path.suffix.lower(), Path(path.name.removesuffix(".gz")).stem, None
-    try:
-        if kind in PARQUET:
-            return [Sheet.of(pd.read_parquet(path), path.name)]
-        if kind in EXCEL:
-            grids = _excel(path, options.sheet if dated else None)
-        else:
-            grid, separator = _delimited(path, options)
-            grids = {"": grid}
-    except (ValueError, EOFError, csv.Error, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
-        raise FFBenchError(f"{path} cannot be read ({str(error).splitlines()[0][:150]}); export it again.") from error
-
-    heads = {title: [[text(cell) for cell in row] for row in grid[:HEAD].to_numpy()] for title, grid in grids.items()}
-    found = {title: (_dated_header if dated else _place_header)(head) for title, head in heads.items()}
-    if not any(found.values()):  # the first full row, so that later messages can list the columns
-        title = max(grids, key=lambda title: len(grids[title]))
-        require(len(grids[title]), f"{path} is empty; export it again.")
-        header = max(range(len(heads[title])), key=lambda row: len(set(heads[title][row]) - {""}))
-        found = {title: (header, header + 1)}
-    tables = {title: rows for title, rows in found.items() if rows}
-    sheets = []
-    for title, (header, start) in tables.items():
-        name = path.name if len(tables) == 1 else f"{path.name}, sheet {title},"
+    @classmethod
+    def under(cls, head: Head, header: int, start: int, columns: Iterable[Column], name: str, stem: str) -> Sheet:
+        """The table whose ``columns`` begin at row ``start`` of the file. Its names are in row ``header``."""
         require(header >= 0, f"{name} has no header; put a row of column names above the data.")
-        names = [each or f"column {index + 1}" for index, each in enumerate(heads[title][header])]
-        cells = grids[title].iloc[start:].set_axis(_unique(names), axis=1)
-        unused = [not given and cells.iloc[:, index].eq("").all() for index, given in enumerate(heads[title][header])]
-        if separator == " ":  # which cannot show an empty cell, so that the later ones would shift
-            uneven = cells.index[~cells.ne("").sum(axis=1).isin([0, sum(map(bool, heads[title][header]))])] + 1
-            require(
-                uneven.empty, f"{name} row {uneven.min()} has more or fewer fields than its header; save it as CSV."
-            )
-        labelled = ([cell for cell in row if cell] for row in heads[title][:header])
+        names = _unique(each or f"column {index + 1}" for index, each in enumerate(head[header]))
+        named = zip(names, head[header], columns, strict=True)
+        cells = {name: column for name, given, column in named if given or any(column.texts())}
+        below = head[header + 1] if start > header + 1 and any(map(UNIT_LIKE.fullmatch, head[header + 1])) else []
+        units = {name: unit.strip("()[]-") for name, unit in zip(names, below, strict=False)}
+        labelled = [[cell for cell in row if cell] for row in head[:header]]
         facts = {row[0]: row[1] for row in labelled if len(row) == 2}
-        cells = cells.loc[:, [not each for each in unused]].set_axis(cells.index + 1)
-        sheets.append(Sheet(name, stem if len(tables) == 1 else title, cells, facts, separator))
-    return sheets
+        return cls(name, stem, cells, start + 1, units, facts, " ".join(map(" ".join, labelled)))
 
 
-def _excel(path: Path, sheet: str | None) -> dict[str, pd.DataFrame]:
-    from python_calamine import CalamineError
-
-    try:
-        with pd.ExcelFile(path, engine="calamine") as book:
-            titles = book.sheet_names
-            require(sheet in (None, *titles), f"{path} has no sheet '{sheet}'; --sheet takes {', '.join(titles)}.")
-            return pd.read_excel(book, [sheet] if sheet else titles, header=None, dtype=object, keep_default_na=False)
-    except CalamineError as error:
-        raise ValueError(error) from error
+def require_narrow(names: list[str], table: str) -> None:
+    """Refuse too many stations before any of them is read."""
+    if len(names) > MOST_STATIONS:
+        keys = {name for name in names[:20] if not name or means(name, "time", "minute", "parameter", "unit")}
+        count = sum(name not in keys and not name.endswith(SUFFIXES) for name in names) - (not keys)
+        require(count <= MOST_STATIONS, f"{table} has {count:,} columns, over the limit of 10,000 stations; split it.")
 
 
-def _delimited(path: Path, options: ReadOptions) -> tuple[pd.DataFrame, str]:
-    try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding=options.encoding) as file:
-            content = file.read(MOST_BYTES + 1).removeprefix("\ufeff")
-    except (UnicodeError, LookupError) as error:
-        raise FFBenchError(
-            f"{path} is not {options.encoding} text. Name its encoding, such as --encoding cp1252 or --encoding utf-16."
-        ) from error
-    require(len(content) <= MOST_BYTES, f"{path} unpacks to over the limit of 4 GB; split it by period.")
-    require(content.strip(), f"{path} is empty; export it again.")
-    head = content[: 2**24].split("\n", HEAD)[:HEAD]
-    require("\0" not in head[0], f"{path} is not {options.encoding} text. If it is UTF-16, pass --encoding utf-16.")
-
-    def widths(separator: str) -> list[int]:
-        return [len(row) for row in csv.reader(head, delimiter=separator, skipinitialspace=True) if row]
-
-    named = {"tab": "\t", "\\t": "\t", "space": " "}.get(options.separator or "", options.separator)
-    require(named is None or len(named) == 1, "--separator takes one character, or the word tab or space.")
-    # Commas come last, since they are also decimal marks.
-    splitting = (each for each in "\t;|" if sum(width > 1 for width in widths(each)) >= len(widths(each)) / 2)
-    separator = named or next(splitting, ",")
-    require(
-        max(widths(separator)) > 1,
-        f"{path} reads as one column; name what separates its fields, such as --separator space.",
-    )
-    grid = pd.read_csv(
-        io.BytesIO(content.encode()),
-        sep=separator,
-        names=range(max(widths(separator))),
-        dtype="str",
-        keep_default_na=False,
-        skip_blank_lines=False,
-        skipinitialspace=True,
-    )
-    return grid.fillna(""), separator
-
-
-def _dated_header(head: list[list[str]]) -> tuple[int, int] | None:
+def dated_header(head: Head) -> tuple[int, int] | None:
     """The rows of the header and of the first data. Titles above the header and units below it are passed over."""
-    rows = [index for index, row in enumerate(head) if any(row)]
-    dated = {index: {column for column, cell in enumerate(head[index]) if looks_dated(cell)} for index in rows}
-    for place, index in enumerate(rows):
-        if first_meaning(head[index], "year") and first_meaning(head[index], "month"):
-            return index, index + 1
-        if set.intersection(*(dated[each] for each in rows[place : place + 3])):
-            above = rows[max(place - 3, 0) : place]
-            if not above:
-                return -1, index
+    rows = {index: row[:100] for index, row in enumerate(head) if any(row)}
+    dated = {index: {place for place, cell in enumerate(row) if _is_dated(cell)} for index, row in rows.items()}
+    usual = [place for place, _ in Counter(place for places in dated.values() for place in places).most_common(1)]
+    order = list(rows)
+    for place, index in enumerate(order):
+        year = first_meaning(rows[index], "year")
+        if year and any(means(cell, "month", "doy") or cell.lower().startswith("jan") for cell in rows[index]):
+            numbered = (row for row in order[place + 1 :] if rows[row][rows[index].index(year)][:1].isdigit())
+            return index, next(numbered, index + 1)
+        if usual and all(usual[0] in dated[each] for each in order[place : place + 3]):
+            above = order[max(place - 5, 0) : place]
+            width = max(_width(head[each]) for each in order[place:])
 
-            def merit(row: int) -> tuple[int, bool, int]:
-                return len(set(head[row]) - {""}), any(means(cell, "time") for cell in head[row]), row
+            def merit(row: int, width: int = width) -> tuple[int, int, bool, int]:
+                cells = [cell for cell in head[row] if cell and not _is_dated(cell)]
+                timed = any(means(cell, "time") for cell in cells[:20])
+                # A logger's title can have more fields than its table.
+                count = len(set(cells)) if timed or _width(head[row]) <= width else 1
+                return count, -sum(bool(UNIT_LIKE.fullmatch(cell)) for cell in cells), timed, row
 
-            header = max(above, key=merit)
+            header = max(above, key=merit, default=-1)
             numeric = (row for row in above if row > header and any(map(_is_number, head[row])))
             return header, next(numeric, index)
     return None
 
 
-def _place_header(head: list[list[str]]) -> tuple[int, int] | None:
+def place_header(head: Head) -> tuple[int, int] | None:
     for index, row in enumerate(head):
-        if all(first_meaning(row, axis) for axis in ("longitude", "latitude")) or all(
-            first_meaning(row, axis) for axis in "xy"
-        ):
+        pairs = ({first_meaning(row, axis) for axis in axes} for axes in (("longitude", "latitude"), "xy"))
+        if any(len(pair - {None}) == 2 for pair in pairs):
             return index, index + 1
     return None
+
+
+def fullest_header(head: Head) -> tuple[int, int]:
+    """The first of the fullest rows, so that later messages can list the columns."""
+    header = max(range(len(head)), key=lambda row: len(set(head[row]) - {""}))
+    return header, header + 1
+
+
+def _width(row: list[str]) -> int:
+    return next((len(row) - place for place, cell in enumerate(reversed(row)) if cell), 0)
+
+
+def _is_dated(cell: str) -> bool:
+    return len(cell) > 5 and bool(DATED.fullmatch(cell) or re.fullmatch(r"[12]\d{9}(\d{3}|\.\d+)?", cell))
 
 
 def _is_number(cell: str) -> bool:

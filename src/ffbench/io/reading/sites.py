@@ -1,5 +1,7 @@
 """Stations' names and coordinates."""
 
+import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,14 +11,21 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ffbench.core.errors import FFBenchError, require
-from ffbench.io.reading.cells import text
+from ffbench.core.errors import require
+from ffbench.io.reading.clock import Cells
+from ffbench.io.reading.columns import first_rows, joined, plain
+from ffbench.io.reading.files import read_sheets
 from ffbench.io.reading.names import first_meaning, identity, listing, means, pick, words
-from ffbench.io.reading.numbers import NumberReader
+from ffbench.io.reading.numbers import Kind, decimal_mark, read_cells, sure_codes
 from ffbench.io.reading.options import ReadOptions
-from ffbench.io.reading.sheets import Sheet, read_sheets
+from ffbench.io.reading.profiles import Profile, Profiles
+from ffbench.io.reading.sheets import Sheet, place_header
 
 type Table = str | Path | pd.DataFrame
+_DEGREES = re.compile(
+    r"""(?P<before>[NSEW])? ?(?P<sign>[-+])?(?P<parts>(\d+(\.\d+)?([°OD:'′’"”M -]+|$|(?=[NSEW]))){1,3})"""
+    r"(?P<after>[NSEW])?"
+)
 
 
 def coordinate_columns(columns: Iterable[str], named: Sequence[str] = ()) -> list[str]:
@@ -31,39 +40,63 @@ def coordinate_columns(columns: Iterable[str], named: Sequence[str] = ()) -> lis
     return []
 
 
-def read_coordinates(cells: pd.DataFrame, columns: list[str], decimal: str | None) -> NDArray:
-    """(R, 2); NaN where a row has none."""
-    degrees = means(columns[0], "longitude")
-    # Degrees have no thousands, so each of their commas is a decimal mark.
-    pair = cells[columns].replace(",", ".", regex=True) if degrees else cells[columns]
-    numbers = NumberReader(pair, "." if degrees else decimal)
-    for name in columns:
-        if numbers[name].unread.any():
-            cell = text(cells[name].iloc[numbers[name].unread.argmax()])
-            raise FFBenchError(f"'{cell[:40]}' in '{name}' is no coordinate; write it as a decimal number.")
-    coordinates = np.stack([numbers[name].values for name in columns], 1)
-    coordinates[np.isnan(coordinates).any(1) | np.isin(coordinates, (-999, -9999)).all(1)] = np.nan
-    require(
-        not degrees or not (np.abs(coordinates) > (360, 90)).any(),
-        f"'{columns[0]}' and '{columns[1]}' are not degrees; check that they are not swapped, or name them x and y.",
+def read_degrees(cell: str) -> float:
+    """From 47.175, 47,175, 47°10'30"N, N 47 10.5 or 471030N."""
+    found = _DEGREES.fullmatch(plain(cell).upper().replace(",", "."))
+    if not found:
+        return math.nan
+    side, parts = found["before"] or found["after"] or "", re.findall(r"\d+(?:\.\d+)?", found["parts"])
+    if side and len(parts) == 1 and (packed := re.fullmatch(r"(\d{2,3})(\d\d)(\d\d)?(\.\d+)?", parts[0])):
+        parts = [each for each in packed.groups()[:3] if each]
+        parts[-1] += packed[4] or ""
+    numbers = [float(part) for part in parts]
+    size = sum(number / 60**place for place, number in enumerate(numbers))
+    return (
+        math.nan if max(numbers[1:], default=0) > 60 else -size if found["sign"] == "-" or side in ("S", "W") else size
     )
-    return coordinates
 
 
-def covariates(cells: pd.DataFrame, decimal: str | None) -> dict[str, NDArray]:
-    """The columns of numbers that describe a place, such as its elevation."""
-    numbers, found = NumberReader(cells, decimal), {}
-    for name in cells:
-        values, is_elevation = numbers[name].values, means(name, "elevation") and "elevation" not in found
-        known = values[~np.isnan(values)]
-        counts = len(known) > 2 and (np.diff(known) == 1).all()
-        named = means(name, "sensor", "label", "time", "flag", "longitude", "latitude", "x", "y")
-        if (
-            numbers[name].is_numeric
-            and len(known)
-            and (is_elevation or not (named or counts or name == cells.columns[0]))
+def read_places(columns: Cells, decimal: str | None) -> tuple[NDArray, NDArray, str | None]:
+    """From two columns of coordinates: each row's place, those places (P, 2), and why any is unreadable."""
+    codes = joined(*(column.keys() for column in columns.values()))
+    pair = {name: column.take(first_rows(codes)) for name, column in columns.items()}
+    degrees, fault, axes = means(next(iter(pair)), "longitude"), None, []
+    for (name, column), most in zip(pair.items(), (360, 90), strict=True):
+        # Degrees have no thousands, so each of their commas is a decimal mark.
+        numbers, kinds = read_cells(column, "." if degrees else decimal or decimal_mark(pair))
+        given, texts = (kinds != Kind.BLANK) & ~sure_codes(numbers), column.texts()
+        for index in np.flatnonzero(
+            given & ((kinds != Kind.NUMBER) | (degrees & np.array([("," in each or " " in each) for each in texts])))
         ):
-            found["elevation" if is_elevation else name] = np.where(np.isin(values, (-999, -9999)), np.nan, values)
+            numbers[index] = read_degrees(texts[index]) if degrees else np.nan
+        wrong = given & ~(np.abs(numbers) <= (most if degrees else np.inf))
+        if wrong.any():
+            fault = f"'{texts[wrong.argmax()][:40]}' in '{name}' is no coordinate{' in degrees' * degrees}"
+        axes.append(np.where(given & ~wrong, numbers, np.nan)[column.codes])
+    places = np.stack(axes, 1)
+    places[np.isnan(places).any(1)] = np.nan
+    return codes, places, fault
+
+
+def covariates(profiles: Iterable[Profile], rows: NDArray) -> dict[str, NDArray]:
+    """The columns of numbers that describe places, such as their elevation, at one row for each place."""
+    found: dict[str, NDArray] = {}
+    for profile in (each for each in profiles if each.numeric and each.share):
+        values, levels = profile.values(rows), profile.levels
+        if means(profile.name, "elevation") and "elevation" not in found:
+            found["elevation"] = values * (
+                0.3048 if re.search(r"\b(ft|feet)\b", words(profile.name + " " + profile.unit)) else 1
+            )
+            continue
+        counted = (np.diff(levels) == 1).all() or (levels[0] >= 1000 and len(str(levels[0])) == len(str(levels[-1])))
+        is_id = (
+            profile.whole
+            and not profile.unit
+            and (means(profile.name, "place") or (counted and len(levels) == len(values)))
+        )
+        named = means(profile.name, "sensor", "label", "record", "time", "flag", "longitude", "latitude", "x", "y")
+        if len(levels) > 1 and not is_id and not named:
+            found[profile.name] = values
     return found
 
 
@@ -75,71 +108,73 @@ class Sites:
         labels: Its other columns, as text. Any of them may hold the names.
         coordinates: (N, 2).
         static: (N,) by name: elevation and the like, NaN where unknown.
+        fault: What is wrong with the coordinates that are NaN.
     """
 
     name: str
-    labels: pd.DataFrame
+    labels: dict[str, list[str]]
     coordinates: NDArray
     degrees: bool
     static: dict[str, NDArray]
+    fault: str | None = None
 
     @classmethod
-    def read(cls, table: Table, options: ReadOptions) -> Sites:
+    def read(cls, table: Table, options: ReadOptions, strict: bool = True) -> Sites:
+        """Unless ``strict``, places without readable coordinates are kept, with NaN."""
         if isinstance(table, pd.DataFrame):
             sheet = Sheet.of(table, "The table of places")
         else:
-            sheet = read_sheets(Path(table), ReadOptions(encoding=options.encoding), dated=False)[0]
-        columns = coordinate_columns(sheet.cells, options.coordinates)
+            sheet = read_sheets(Path(table), ReadOptions(encoding=options.encoding), place_header)[0]
+        pair = coordinate_columns(sheet.cells, options.coordinates)
         require(
-            columns,
+            pair and len(sheet),
             f"{sheet.name} has no longitude and latitude, or x and y, among {listing(sheet.cells)}; "
             "name them with --coordinates.",
         )
-        coordinates = read_coordinates(sheet.cells, columns, options.decimal)
-        placed = ~np.isnan(coordinates[:, 0])
-        require(placed.any(), f"{sheet.name} has no row with both coordinates; fill them in.")
-        labels = sheet.cells.drop(columns=columns)[placed].map(text)
-        static = covariates(sheet.cells.drop(columns=columns)[placed], options.decimal)
-        return cls(sheet.name, labels, coordinates[placed], means(columns[0], "longitude"), static)
+        codes, places, fault = read_places({name: sheet.cells[name] for name in pair}, options.decimal)
+        placed = ~np.isnan(places[codes, 0])
+        swapped = (
+            fault and not read_places(dict(zip(pair, map(sheet.cells.__getitem__, pair[::-1]), strict=True)), None)[2]
+        )
+        require(not swapped, f"{fault}; check that '{pair[0]}' and '{pair[1]}' are not swapped, or name them x and y.")
+        require(not (strict and fault), f"{fault}; write it as a decimal number, or name the columns x and y.")
+        require(placed.any() or fault, f"{sheet.name} has no row with both coordinates; fill them in.")
+        others = {name: column for name, column in sheet.cells.items() if name not in pair}
+        rows = np.flatnonzero(
+            placed | (np.any([np.array(each.texts(), bool)[each.codes] for each in others.values()], 0) & (not strict))
+        )
+        labels = {
+            name: np.array(column.texts(), object)[column.codes[rows]].tolist() for name, column in others.items()
+        }
+        numeric = {name: column for name, column in sheet.cells.items() if not means(name, "sensor", "label")}
+        profiles = Profiles(others, sheet.units, options.decimal or decimal_mark(numeric, ask=False), ReadOptions())
+        static = covariates((profiles[name] for name in others), rows)
+        return cls(sheet.name, labels, places[codes[rows]], means(pair[0], "longitude"), static, fault)
 
     def names(self) -> list[str]:
         """The places' names where nothing says which column holds them."""
-        column = first_meaning(self.labels, "sensor") or next(iter(self.labels), None)
-        return self.labels[column].tolist() if column else [str(row) for row in range(1, len(self.labels) + 1)]
+        column = first_meaning(self.labels, "sensor") or next(
+            (name for name in self.labels if not means(name, "elevation")), None
+        )
+        return self.labels[column] if column else [str(row + 1) for row in range(len(self.coordinates))]
 
-    def find(self, names: Sequence[str]) -> tuple[NDArray, list[str]]:
-        """The row of each name or -1, by the column that knows most of them; and that column's names."""
-        best, labels = np.full(len(names), -1), self.names()
+    def find(self, names: Sequence[str]) -> tuple[NDArray, str | None]:
+        """The row of each name or -1, by the column that knows most of them; and that column."""
+        best, found = np.full(len(names), -1), None
         for column in sorted(self.labels, key=lambda column: not means(column, "sensor")):
-            rows = _match(names, self.labels[column].tolist())
-            if (rows >= 0).sum() > (best >= 0).sum():
-                best, labels = rows, self.labels[column].tolist()
-        return best, labels
-
-    def locate(self, names: Sequence[str]) -> tuple[NDArray, dict[str, NDArray]]:
-        """The coordinates (S, 2) of ``names``, NaN for those not listed; and the listed stations that are left."""
-        rows, labels = self.find(names)
-        require(
-            (rows >= 0).any(),
-            f"{self.name} lists none of the stations {listing(names, 3)}; it has {listing(labels, 3)}. "
-            "Spell them alike, or name the readings' column of stations with --sensor.",
-        )
-        places = pd.DataFrame(self.coordinates, [identity(label) for label in labels]).drop(index="", errors="ignore")
-        moved = places.groupby(level=0).nunique().max(axis=1) > 1
-        require(
-            not moved.any(), f"{self.name} gives '{moved.idxmax()}' two places; keep one of its rows in that table."
-        )
-        used = {identity(labels[row]) for row in rows[rows >= 0]} | {""}
-        left = {
-            label: place for label, place in zip(labels, self.coordinates, strict=True) if identity(label) not in used
-        }
-        return np.where(rows[:, None] >= 0, self.coordinates[rows], np.nan), left
+            if (best < 0).any() and not means(column, "elevation"):
+                rows = _match(names, self.labels[column])
+                if (rows >= 0).sum() > (best >= 0).sum():
+                    best, found = rows, column
+        return best, found
 
 
 def _match(names: Sequence[str], labels: Sequence[str]) -> NDArray:
     """Exactly at first; then without punctuation, and without the zeros that spreadsheets strip, if that is unique."""
     rows = np.full(len(names), -1)
     for form in (identity, lambda name: words(name).replace(" ", ""), lambda name: identity(name).lstrip("0")):
+        if (rows >= 0).all():
+            break
         places = {form(label): row for row, label in enumerate(labels)}
         labelled = Counter(form(label) for label in {identity(label): label for label in labels}.values())
         named = Counter(map(form, names))

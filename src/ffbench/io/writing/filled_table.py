@@ -1,32 +1,26 @@
 """The user's table again, with absent steps added and estimates in the gaps."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ffbench.core.errors import require
-from ffbench.io.reading.names import means
+from ffbench.io.reading.columns import BLOCK, Column, blocks
 from ffbench.io.reading.numbers import COMPASS
+from ffbench.io.reading.sheets import SUFFIXES
 from ffbench.io.reading.stations import Stations
+from ffbench.io.writing.added_rows import AddedRows
+from ffbench.io.writing.table_files import Block, Part, frame_of, write_blocks
 
-SUFFIXES = ("_filled", "_low", "_high")
-
-
-@dataclass(eq=False)
-class FilledTable:
-    """Rows in the order of station, variable and time.
-
-    Attributes:
-        table: The input's columns, and in a long table each variable's three more.
-        flags: For a wide table, its keys and those three columns per station.
-        written: For each column of readings that was text, that text; missing where the cell is no reading.
-    """
-
-    table: pd.DataFrame
-    flags: pd.DataFrame | None
-    written: dict[str, pd.Series]
+__all__ = ["SUFFIXES", "FilledTable", "filled_table", "require_room"]
+type Cells = tuple[NDArray, NDArray, NDArray]
+"""The rows (N,) and columns (N,) of single cells of ``Stations.numbers``, and their estimates (N, 3)."""
 
 
 def require_room(stations: Stations) -> None:
@@ -40,128 +34,161 @@ def require_room(stations: Stations) -> None:
             )
 
 
-def filled_table(stations: Stations, filled: NDArray, replaced: NDArray | None = None) -> FilledTable:
-    """``filled`` (S, T, V, 3) holds the estimates and their intervals. Readings under ``replaced`` count as gaps."""
-    layout, count = stations.layout, len(stations.place)
-    sensor, variable = (
-        each[:, 0] if len(each) == count else np.zeros(count, int)
-        for each in (stations.sensor_of, stations.variable_of)
-    )
-    new_sensor, new_variable, new_step = _absent(stations, sensor, variable, filled)
-    table = pd.concat([stations.rows.cells, _new_rows(stations, sensor, variable, new_sensor, new_variable, new_step)])
-    sensor, variable = np.r_[sensor, new_sensor], np.r_[variable, new_variable]
-    order = np.lexsort((np.r_[stations.times, stations.axis.times[new_step]], variable, sensor))
-    table, step = table.iloc[order].reset_index(drop=True), np.r_[stations.step_of, new_step][order]
-    sensor, variable = sensor[order], variable[order]
+def filled_table(
+    stations: Stations, filled: NDArray, replaced: NDArray | None = None, cells: Cells | None = None
+) -> FilledTable:
+    """The table with the estimates and intervals of ``filled`` (S, T, V, 3) in its gaps.
 
-    names = stations.sensors if layout.wide else layout.values
-    columns, added, written = {name: table[name] for name in table}, {}, {}
-    for index, name in enumerate(names):
-        own_sensor = np.full(len(step), index) if layout.wide else sensor
-        own_variable = (
-            variable if layout.parameter else np.full(len(step), stations.variable_of[0, index * (not layout.wide)])
-        )
-        if (own_variable < 0).all():
-            continue
-        readings = np.full(len(step), np.nan)
-        if name in table:
-            readings = np.r_[stations.numbers[:, index], readings[count:]][order]
-        if replaced is not None:
-            readings[replaced[own_sensor, step, own_variable] & (step >= 0) & (own_variable >= 0)] = np.nan
-        wanted = np.isnan(readings) & (step >= 0) & (own_variable >= 0)
-        estimate, low, high = np.where(wanted, filled[own_sensor, step, own_variable].T, np.nan)
-        compass = any(stations.variables[each].compass for each in np.unique(own_variable[own_variable >= 0]))
-        original = table.get(name, pd.Series(readings))
-        if compass:
-            words = np.array(COMPASS)[np.nan_to_num(estimate / 22.5).round().astype(int) % len(COMPASS)]
-            columns[name] = original.where(~np.isnan(readings)).mask(~np.isnan(estimate), words)
-        else:
-            is_float = pd.api.types.is_float_dtype(original)
-            columns[name] = pd.Series(np.where(wanted, estimate, readings)).astype(
-                original.dtype if is_float else float
+    A cell whose estimate is NaN stays empty. Readings under ``replaced`` (S, T, V) count as gaps. ``cells`` win
+    over the estimates of their steps.
+    """
+    return FilledTable(stations, filled, replaced, cells)
+
+
+class FilledTable:
+    """Rows in the order of station, variable and time. :meth:`save` never holds more than a block of them."""
+
+    def __init__(self, stations: Stations, filled: NDArray, replaced: NDArray | None, cells: Cells | None) -> None:
+        self.stations, self.filled, self.replaced = stations, filled, replaced
+        self._single: dict[int, pd.DataFrame] = {}
+        if cells is not None:
+            self._single = dict(list(pd.DataFrame(_doubles(cells[2]), cells[0]).groupby(cells[1])))
+        self.added = AddedRows.of(stations, np.array([~np.isnan(each[..., 0]).all(0) for each in filled]))
+        self._cells = {name: self._all_cells(name) for name in stations.rows.cells}
+
+    @cached_property
+    def _whole(self) -> tuple[Block, Block]:
+        return self._block(slice(0, None))
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The input's columns, and in a long table each variable's three more."""
+        return frame_of(self._whole[0])
+
+    @cached_property
+    def flags(self) -> pd.DataFrame | None:
+        """For a wide table, its keys and those three columns per station."""
+        return frame_of(self._whole[1]) if self.stations.layout.wide else None
+
+    @cached_property
+    def written(self) -> dict[str, pd.Series]:
+        """For each column of readings that was text, that text; missing where the cell is no reading."""
+        parts = self._whole[0].items()
+        return {name: pd.Series(part.cells()) for name, part in parts if part.given and part.numbers is not None}
+
+    def save(self, path: Path, flags: Path | None = None) -> None:
+        """Write the table to ``path``, and the flags of a wide one to ``flags``, spelled as the input was."""
+        separator, decimal = self.stations.rows.sheets[0].separator, self.stations.decimal
+        write_blocks(path, self._blocks(0), separator, decimal)
+        if flags:
+            write_blocks(flags, self._blocks(1), separator, decimal)
+
+    def _blocks(self, which: int) -> Iterator[Block]:
+        size = min(max(4 * BLOCK // len(self._cells), 400), BLOCK // 2)
+        return (self._block(rows)[which] for rows in blocks(len(self.added.order), size))
+
+    def _all_cells(self, name: str) -> pd.api.extensions.ExtensionArray:
+        """The cells that a column's codes refer to, of a type that can hold an empty one if added rows need that."""
+        added = self.added.cells.get(name)
+        cells = (added or self.stations.rows.cells[name]).cells
+        if cells.dtype.kind in "iub" and len(self.added.step) and (not added or added.codes.min() < 0):
+            return pd.Series(cells).convert_dtypes().array
+        return cells
+
+    def _block(self, part: slice) -> tuple[Block, Block]:
+        """Some rows of the table, and the same rows of its flags."""
+        stations, added, layout = self.stations, self.added, self.stations.layout
+        order, count = added.order[part], len(stations.rows)
+        is_new = order >= count
+        rows, new = np.where(is_new, 0, order), order[is_new] - count
+
+        def merged(old: NDArray, others: NDArray | None) -> NDArray:
+            codes = old[rows].astype(np.int32)
+            codes[is_new] = -1 if others is None else others[new]
+            return codes
+
+        table = {}
+        for name, column in stations.rows.cells.items():
+            others = added.cells[name].codes if name in added.cells else None
+            table[name] = Part(Column(merged(column.codes, others), self._cells[name]))
+        step = merged(stations.step_of, added.step)
+        sensor = None if layout.wide else merged(stations.sensor_of[:, 0], added.sensor)
+        variable = merged(stations.variable_of[:, 0], added.variable) if layout.parameter else None
+        first = self._first_of_step(part, step) if stations.timing.by_turns else None
+        flags = {}
+        for index, name in enumerate(stations.sensors if layout.wide else layout.values):
+            own = stations.variable_of[0, index * (not layout.wide)] if variable is None else variable
+            if variable is None and own < 0:
+                continue
+            readings, given = np.full(len(step), np.nan), table[name].given if name in table else None
+            if given:
+                readings[~is_new] = stations.columns[index].values(rows[~is_new])
+            place = np.broadcast_arrays(index if sensor is None else sensor, step, own)
+            single = self._single[index].reindex(order).to_numpy().T if index in self._single else None
+            table[name], parts = self._filled_part(given, readings, place, first, single)
+            flags[name] = {name + suffix: Part(None, each) for suffix, each in zip(SUFFIXES, parts, strict=True)}
+        if not layout.wide:
+            return {key: each for name in table for key, each in {name: table[name], **flags.get(name, {})}.items()}, {}
+        keys = {name: table[name] for name in [*stations.rows.clocks[0].columns.values(), *layout.parameter]}
+        return table, keys | {key: each for parts in flags.values() for key, each in parts.items()}
+
+    def _first_of_step(self, part: slice, step: NDArray) -> NDArray:
+        """Whether each row is the first of its step."""
+        before = self.added.order[part.start - 1] if part.start else len(self.stations.rows)
+        return np.diff(step, prepend=self.stations.step_of[before] if before < len(self.stations.rows) else -1) != 0
+
+    def _filled_part(
+        self,
+        given: Column | None,
+        readings: NDArray,
+        place: tuple[NDArray, ...],
+        first: NDArray | None,
+        single: NDArray | None,
+    ) -> tuple[Part, tuple[NDArray, ...]]:
+        """One column of readings with its estimates, and its flags and intervals. ``place`` indexes (S, T, V)."""
+        variables, used = self.stations.variables, (place[1] >= 0) & (place[2] >= 0)
+        is_gap = np.isnan(readings)
+        wanted = is_gap if first is None else is_gap & first & ~self.stations.present[place]
+        if self.replaced is not None:
+            replaced = self.replaced[place] & ~is_gap & used
+            is_gap, wanted = is_gap | replaced, wanted | replaced
+        wanted = wanted & used
+        estimate, low, high = ends = np.full((3, len(readings)), np.nan)
+        ends[:, wanted] = _doubles(self.filled[tuple(index[wanted] for index in place)]).T
+        if single is not None:
+            np.copyto(ends, single, where=wanted & ~np.isnan(single[0]))
+        estimated = ~np.isnan(estimate)
+        ends[1:, ~estimated] = np.nan
+        compass = np.zeros(len(readings), bool)
+        for index in np.flatnonzero([each.turn for each in variables]):
+            own, turn = place[2] == index, variables[index].turn
+            compass |= own & variables[index].compass
+            if variables[index].lowest > 0 and variables[index].highest == turn:  # north is a whole turn, not 0
+                estimate[own & (estimate < 0.5)] = turn
+        numbers = np.where(is_gap, estimate, readings)
+        if given is None:
+            return Part(None, numbers), (estimated, low, high)
+        given = Column(np.where(is_gap & (place[2] >= 0), -1, given.codes), given.cells)
+        if any(each.compass for each in variables) and self._is_worded(place[2]):
+            points = np.nan_to_num(estimate / 22.5).round().astype(int) % len(COMPASS)
+            codes = np.where(compass & estimated, len(given.cells) + points, given.codes)
+            cells = pd.concat([pd.Series(given.cells), pd.Series(COMPASS, dtype="str")]).array
+            return Part(Column(codes, cells), numbers if self.stations.layout.parameter else None), (
+                estimated,
+                low,
+                high,
             )
-            if isinstance(original.dtype, pd.StringDtype):
-                written[name] = original.where(~np.isnan(readings) | (own_variable < 0))
-        parts = (~np.isnan(estimate), low, high)
-        added[name] = {name + suffix: pd.Series(part) for suffix, part in zip(SUFFIXES, parts, strict=True)}
+        if given.cells.dtype.kind == "f":
+            numbers = numbers.astype(given.cells.dtype.numpy_dtype)
+        return Part(given if isinstance(given.cells.dtype, pd.StringDtype) else None, numbers), (estimated, low, high)
 
-    if not layout.wide:
-        long = {
-            key: part for name, column in columns.items() for key, part in {name: column, **added.get(name, {})}.items()
-        }
-        return FilledTable(pd.DataFrame(long), None, written)
-    keys = {name: table[name] for name in [*stations.rows.clocks[0].columns.values(), *layout.parameter]}
-    flags = keys | {key: part for parts in added.values() for key, part in parts.items()}
-    return FilledTable(pd.DataFrame(columns), pd.DataFrame(flags), written)
+    def _is_worded(self, variable: NDArray) -> bool:
+        return bool(self.stations.layout.parameter) or self.stations.variables[variable[0]].compass
 
 
-def _absent(stations: Stations, sensor: NDArray, variable: NDArray, filled: NDArray) -> tuple[NDArray, ...]:
-    """The station, variable and step of each row to add. Keys that the rows do not have count as zero."""
-    layout, steps = stations.layout, stations.axis.count
-    sensors, variables = 1 if layout.wide else len(stations.sensors), len(stations.variables) if layout.parameter else 1
-    used = (stations.step_of >= 0) & (variable >= 0)
-    cells = (sensor[used] * variables + variable[used], stations.step_of[used])
-    first, last = np.full((2, sensors * variables, steps), np.nan)
-    np.fmin.at(first, cells, stations.place[used])
-    np.fmax.at(last, cells, stations.place[used])
-    # Irregular rows can straddle a step without any being absent.
-    lapse = pd.DataFrame(first.T).bfill().to_numpy().T - pd.DataFrame(last.T).ffill().to_numpy().T
-    absent = np.isnan(first) & ~(lapse <= 1.5)
-    if layout.parameter and not layout.wide:  # a station gets no variable that it does not measure, unless it has none
-        has_rows = (~np.isnan(first)).any(1).reshape(sensors, variables)
-        estimated = ~np.isnan(filled[..., 0]).all(1)
-        absent &= (has_rows | (estimated & ~has_rows.any(1, keepdims=True))).reshape(-1, 1)
-    series, step = np.nonzero(absent)
-    return *np.divmod(series, variables), step
-
-
-def _new_rows(
-    stations: Stations, sensor: NDArray, variable: NDArray, new_sensor: NDArray, new_variable: NDArray, step: NDArray
-) -> pd.DataFrame:
-    """Their times are spelled as those of the row before, and they repeat what never changes in their series."""
-    cells, layout, clocks = stations.rows.cells, stations.layout, stations.rows.clocks
-    if not len(step):
-        return cells.iloc[:0]
-    width = len(stations.variables) + 1
-    series, new_series = sensor * width + variable + 1, new_sensor * width + new_variable + 1
-    first_rows = pd.Series(np.arange(len(cells))).groupby(series).first()
-    like = first_rows.reindex(new_series, fill_value=-1).to_numpy()
-    stranger = like < 0  # a station that only the table of stations lists
-    like = np.where(stranger, pd.Series(np.arange(len(cells))).groupby(variable).first()[new_variable], like)
-
-    rows = {}
-    for name in cells.columns.difference(list(stations.rows.timed), sort=False):
-        column = cells[name]
-        if name in [*layout.sensor, *layout.parameter, *layout.coordinates]:
-            keep = ~stranger | (name in layout.parameter)
-        elif name in layout.values or means(name, "flag"):
-            keep = np.zeros(len(like), bool)
-        else:
-            steady = (column.groupby(series).nunique(dropna=False) == 1).reindex(new_series, fill_value=False)
-            keep = steady.to_numpy() | (stranger & bool(layout.parameter) & means(name, "unit"))
-        if not keep.all() and column.dtype.kind in "iub":
-            column = cells[name] = column.convert_dtypes()  # which can hold a missing cell
-        rows[name] = column.iloc[like].reset_index(drop=True).where(keep)
-    if stranger.any():
-        rows[layout.sensor[0]] = _put(rows[layout.sensor[0]], stranger, np.array(stations.sensors, object)[new_sensor])
-        for name, coordinates in zip(layout.coordinates, stations.coordinates[new_sensor].T, strict=False):
-            rows[name] = _put(rows[name], stranger, coordinates)
-
-    ordered = np.argsort(stations.times, kind="stable")
-    times = stations.axis.times[step]
-    near = ordered[(np.searchsorted(stations.times[ordered], times, "right") - 1).clip(0)]
-    for clock in clocks:
-        in_utc = stations.in_utc and clock.aware
-        own = times + ((clock.instants if in_utc else clock.wall)[near] - stations.times[near])
-        known = ~np.isnat(own)
-        for name, column in clock.spell(own[known], in_utc, near[known], cells).items():
-            rows[name] = column.set_axis(np.flatnonzero(known))
-    return pd.DataFrame(rows)[list(cells)]
-
-
-def _put(column: pd.Series, where: NDArray, values: NDArray) -> pd.Series:
-    """``values`` in the column's own type, if they can be."""
-    new = pd.Series(values[where], np.flatnonzero(where))
-    if pd.api.types.is_numeric_dtype(column) and pd.to_numeric(new, errors="coerce").notna().all():
-        return column.mask(where, pd.to_numeric(new))
-    return column.astype("str").mask(where, new.astype("str"))
+def _doubles(estimates: NDArray) -> NDArray:
+    """In float64, without the false digits that widening a float32 gives."""
+    if estimates.dtype != np.float32:
+        return estimates
+    shortest = pc.cast(pa.array(estimates.ravel()), pa.string())
+    return pc.cast(shortest, pa.float64()).to_numpy().reshape(estimates.shape)

@@ -1,67 +1,143 @@
-"""Writing a table in the format that its file's name asks for."""
+"""Writing a table in the format that its file's name asks for, a block of rows at a time."""
 
 import gzip
-from collections.abc import Mapping
-from functools import partial
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from ffbench.core.errors import require
 from ffbench.core.formulas import as_text
+from ffbench.io.reading.columns import Column, blocks
+from ffbench.io.reading.files import beside, ending_of
 from ffbench.io.reading.sheets import PARQUET, TEXT
 
+__all__ = ["FORMATS", "Part", "beside", "ending_of", "frame_of", "require_fits", "write_blocks", "write_table"]
 EXCEL_ROWS = 2**20 - 1
 FORMATS = (*TEXT, *PARQUET, ".xlsx")
-ROWS_AT_ONCE = 200_000
+_HARMLESS = re.compile(r"[-+]?(\d[\d.,' ]*([eE][-+]?\d+)? ?[A-Za-z*#]{0,2}|[\d.,]*) *|'[-=+@'].*", re.DOTALL)
+"""Numbers, and what is guarded already."""
 
 
-def beside(path: Path, ending: str) -> Path:
-    """filled.csv.gz and ``.html`` give filled.html."""
-    return path.with_name(Path(path.name.removesuffix(".gz")).stem + ending)
+@dataclass(eq=False)
+class Part:
+    """Some rows of one column. A text file takes the given cell where there is one; other formats take the numbers.
+
+    Attributes:
+        given: Cells, with a code of -1 where there is none. All blocks of a column share the same cells.
+        numbers: Floats or booleans.
+    """
+
+    given: Column | None = None
+    numbers: NDArray | None = None
+
+    def cells(self) -> Any:
+        assert self.given is not None
+        return self.given.cells.take(self.given.codes, allow_fill=True)
 
 
-def ending_of(path: Path) -> str:
-    return path.name.removeprefix(beside(path, "").name)
+type Block = dict[str, Part]
+
+
+def frame_of(block: Block) -> pd.DataFrame:
+    columns = {name: part.cells() if part.numbers is None else part.numbers for name, part in block.items()}
+    return pd.DataFrame(columns, copy=False)
 
 
 def write_table(
     path: Path, table: pd.DataFrame, written: Mapping[str, pd.Series], separator: str | None, decimal: str
 ) -> None:
     """In text files, the cells of ``written`` that are not missing stand in for the table's numbers."""
+
+    def part(name: str) -> Part:
+        is_plain = table[name].dtype in (bool, float, np.float32)
+        if is_plain and name not in written:
+            return Part(None, table[name].to_numpy())
+        codes, cells = pd.factorize(written[name] if is_plain else table[name])
+        return Part(Column(codes, cells.array), table[name].to_numpy() if is_plain else None)
+
+    def cut(whole: Part, rows: slice) -> Part:
+        given = whole.given and Column(whole.given.codes[rows], whole.given.cells)
+        return Part(given, None if whole.numbers is None else whole.numbers[rows])
+
+    parts = {name: part(name) for name in table}
+    cuts = ({name: cut(whole, rows) for name, whole in parts.items()} for rows in blocks(max(len(table), 1)))
+    write_blocks(path, cuts, separator, decimal)
+
+
+def write_blocks(path: Path, table: Iterable[Block], separator: str | None, decimal: str) -> None:
     kind = path.suffix.lower()
     if kind in PARQUET:
-        table.astype({name: "str" for name in table if table[name].dtype == object}).to_parquet(path, index=False)
+        _write_parquet(path, map(frame_of, table))
     elif kind == ".xlsx":
-        _write_excel(path, table)
+        _write_excel(path, pd.concat(map(frame_of, table)))
     else:
-        separator = "\t" if kind == ".tsv" else "," if separator in (None, " ") else separator
         opener: Any = partial(gzip.open, compresslevel=4) if kind == ".gz" else open
-        with opener(path, "wt", encoding="utf-8", newline="") as file:
-            for start in range(0, len(table), ROWS_AT_ONCE):
-                rows = slice(start, start + ROWS_AT_ONCE)
-                part = table.iloc[rows].apply(as_cells, decimal=decimal)
-                for name, cells in written.items():
-                    part[name] = cells.iloc[rows].fillna(part[name])
-                header = [as_text(name) for name in table] if start == 0 else False
-                part.to_csv(file, sep=separator, header=header, index=False, lineterminator="\n")
+        with opener(path, "wb") as file:
+            _write_text(file, table, "\t" if kind == ".tsv" else (separator or ",").replace(" ", ","), decimal)
 
 
-def as_cells(column: pd.Series, decimal: str = ".") -> pd.Series:
-    """As text, in which no name can run as a spreadsheet's formula."""
-    if pd.api.types.is_bool_dtype(column):
-        return column.map({True: "true", False: "false"})
-    codes, cells = pd.factorize(column)
-    texts = pd.Series(cells).astype("str")
-    if pd.api.types.is_numeric_dtype(column):
-        texts = texts.str.removesuffix(".0").str.replace(".", decimal)
-    elif column.dtype.kind != "M":
-        harmless = texts.str.fullmatch(r"[-+]?[\d.,]*([eE][-+]?\d+)? *")
-        guarded = texts.str.match(r"'[-=+@']")
-        texts = texts.where(harmless | guarded, texts.map(as_text))
-    return pd.Series(np.append(texts.to_numpy(object), "")[codes], column.index, "str")
+def _write_text(file: IO[bytes], table: Iterable[Block], separator: str, decimal: str) -> None:
+    @lru_cache(2**16)
+    def field(cell: str) -> str:
+        """As text that cannot run as a spreadsheet's formula, and in quotes if it needs them."""
+        cell = cell if _HARMLESS.fullmatch(cell) else as_text(cell)
+        return f'"{cell.replace('"', '""')}"' if re.search(f'["\r\n{re.escape(separator)}]', cell) else cell
+
+    def numerals(numbers: Any) -> pa.Array:
+        texts = pc.cast(pa.array(numbers, from_pandas=True), pa.string())
+        if numbers.dtype.kind == "f" and (large := np.abs(np.asarray(numbers, float)) >= 1e10).any():
+            texts = pc.replace_with_mask(texts, large, [str(each).removesuffix(".0") for each in numbers[large]])
+        if decimal == ".":
+            return texts
+        texts = pc.replace_substring(texts, ".", decimal)
+        return pc.replace_substring_regex(texts, "(.*,.*)", r'"\1"') if decimal == separator else texts
+
+    def spelled(column: Column) -> pa.Array:
+        if column.cells.dtype.kind in "fiub":
+            return numerals(pd.Series(column.cells))
+        cells = column.cells if column.cells.dtype == "str" else pd.Series(column.cells).astype("str").array
+        return pa.array(
+            (field(cell) if isinstance(cell, str) else None for cell in Column(column.codes, cells)), pa.string()
+        )
+
+    known: dict[str, pa.Array] = {}
+    for index, block in enumerate(table):
+        if index == 0:
+            known = {name: spelled(part.given) for name, part in block.items() if part.given}
+            file.write((separator.join(field(str(name)) for name in block) + "\n").encode())
+        columns = []
+        for name, part in block.items():
+            if part.given is None:
+                columns.append(numerals(part.numbers))
+                continue
+            absent = part.given.codes < 0
+            columns.append(known[name].take(pa.array(part.given.codes, mask=absent)))
+            if part.numbers is not None:
+                columns[-1] = pc.coalesce(columns[-1], numerals(np.where(absent, part.numbers, np.nan)))
+        lines = pc.binary_join_element_wise(*columns, separator, null_handling="replace")
+        if len(lines):
+            file.write(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")[0].as_buffer())
+            file.write(b"\n")
+
+
+def _write_parquet(path: Path, frames: Iterable[pd.DataFrame]) -> None:
+    texts = (frame.astype({name: "str" for name in frame if frame[name].dtype == object}) for frame in frames)
+    tables = (pa.Table.from_pandas(frame, preserve_index=False) for frame in texts)
+    first = next(tables)
+    with pq.ParquetWriter(path, first.schema) as writer:
+        writer.write_table(first)
+        for table in tables:
+            writer.write_table(table.cast(first.schema))
 
 
 def require_fits(path: Path, rows: int, columns: int) -> None:
