@@ -28,14 +28,14 @@ class Step:
     monthly: bool = False
 
     @classmethod
-    def parse(cls, text: str) -> Step:
+    def parse(cls, text: str, flag: str = "--step") -> Step:
         if found := re.fullmatch(r"([1-9]\d*)? ?(month|year)s?", text.lower()):
             return cls(int(found[1] or 1) * (12 if found[2] == "year" else 1), True)
         try:
             length = pd.Timedelta(re.sub(r"(?<=\d)d$", "D", text)) // pd.Timedelta(1, "us")
         except ValueError as error:
-            raise FFBenchError(f"--step '{text}' is no length of time; write 10min, 1h, 1D or 1month.") from error
-        require(length >= 1000, f"--step '{text}' is under a millisecond; give it a unit, as in 10min.")
+            raise FFBenchError(f"{flag} '{text}' is no length of time; write 10min, 1h, 1D or 1month.") from error
+        require(length >= 1000, f"{flag} '{text}' is under a millisecond; give it a unit, as in 10min.")
         return cls(length)
 
     @classmethod
