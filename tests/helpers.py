@@ -116,8 +116,20 @@ def weights(checkpoint):
     return torch.load(checkpoint, weights_only=True)["state_dict"]
 
 
+def assert_same(first, second):
+    """Of tensors, arrays and plain values, however they are nested."""
+    if isinstance(first, dict):
+        assert first.keys() == second.keys()
+        first, second = list(first.values()), [second[key] for key in first]
+    if isinstance(first, list | tuple):
+        for pair in zip(first, second, strict=True):
+            assert_same(*pair)
+    else:
+        np.testing.assert_array_equal(first, second)
+
+
 def assert_same_weights(first, second):
-    torch.testing.assert_close(weights(first), weights(second), rtol=0, atol=0, equal_nan=True)
+    assert_same(weights(first), weights(second))
 
 
 def poison(patch, origin=None):
@@ -160,6 +172,8 @@ def assert_no_leak(folder, data_config, model_config):
     assert score(poisoned) > 10, "the poison did not reach the targets"
     for checkpoint in ("best.ckpt", "last.ckpt"):
         assert_same_weights(folder / checkpoint, poisoned / checkpoint)
+        folds = (torch.load(each / checkpoint, weights_only=True)["ffbench"]["folds"] for each in (folder, poisoned))
+        assert_same(*([(fold["problem"], fold["weights"]) for fold in each] for each in folds))
     for path in folder.glob("*.nc"):
         first, second = (xr.load_dataset(each / path.name).isel(time=compared) for each in (folder, poisoned))
         xr.testing.assert_equal(*(each.drop_vars(["observed", "true"], errors="ignore") for each in (first, second)))

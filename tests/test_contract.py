@@ -80,12 +80,6 @@ def test_trains_reloads_and_does_not_leak(name, regime):
         assert reloaded.predict(record, queries).mean.isfinite().all()
 
 
-@pytest.mark.parametrize("name", ["fieldformer", "hybrid", "kriging"])
-def test_k_fold_does_not_leak(name):
-    dataset, model = data("Holdout", stations(), folds=3), tiny_model(name)
-    assert_no_leak(fit("first", dataset, model), dataset, model)
-
-
 class Peeking(models.Linear):
     """Reaches round the contract for a variable of the dataset."""
 

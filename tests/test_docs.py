@@ -29,8 +29,7 @@ def test_the_python_example():
     assert names["answer"].mean.isfinite().all()
 
 
-def test_the_commands_for_users_data_run_as_written(monkeypatch):
-    monkeypatch.setattr("ffbench.workflows.impute.methods.PASSES", 1)
+def test_the_commands_for_users_data_run_as_written():
     Path("examples").symlink_to(ROOT / "examples")
     manual = (ROOT / "docs/your-data.md").read_text(encoding="utf-8")
     lines = re.findall(r"^ffbench (.*)", manual, re.MULTILINE)

@@ -87,9 +87,12 @@ def assert_old_fills(new, old, variables, width=0.02):
 def test_a_saved_fit_gives_its_estimates(method, file):
     kept = KEPT / "1_fits"
     old = pd.read_csv(kept / f"{method}.csv", index_col=["file", "row"]).loc[file]
-    new = ffbench.impute(kept / f"{file}.csv", kept / "stations.csv", fitted=kept / f"{method}.ckpt", quiet=True)
+    files = kept / f"{file}.csv", kept / "stations.csv"
+    new = ffbench.impute(*files, fitted=kept / f"{method}.ckpt", all_stations=True, quiet=True).filled
+    if file == "later":  # S2 has no readings there, and is mapped from the others without the fit
+        old = old[new.loc[old.index, "station"] != "S2"]
     width = 0.15 if method == "hybrid" else 0.02  # the hybrid's is now scaled about the median, not the mean
-    assert_old_fills(new.filled.loc[old.index], old, ["pm25", "temperature", "wind_dir"], width)
+    assert_old_fills(new.loc[old.index], old, ["pm25", "temperature", "wind_dir"], width)
 
 
 def test_a_saved_fit_of_several_methods_opens_and_is_saved_again():

@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from ffbench.core.threads import share_processor
+
 if TYPE_CHECKING:
     from ffbench.workflows.impute.command import impute
     from ffbench.workflows.mapping.command import map_field
@@ -10,6 +12,8 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 __all__ = ["impute", "map_field"]
 _WORKFLOWS = {"impute": "impute", "map_field": "mapping", "check": "check", "summarise": "summarise", "place": "place"}
+
+share_processor()  # before torch starts its threads
 
 
 def __getattr__(name: str) -> Any:

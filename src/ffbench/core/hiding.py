@@ -1,5 +1,6 @@
 """Hiding real readings in the shape of a record's own gaps. Masks here are (S, T, V)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,13 +17,24 @@ SHIFTS = 24
 
 def gap_classes(present: NDArray) -> NDArray:
     """The class of the gap that each cell lies in; -1 for a reading, and :data:`CLASSES` in a series without any."""
-    sensors, steps, variables = present.shape
-    classes = np.full((variables, sensors, steps), -1, np.int8)
-    for own, seen in zip(classes, present.transpose(2, 0, 1), strict=True):
+
+    def classes(lengths: NDArray) -> NDArray:
+        return np.where(lengths == present.shape[1], CLASSES, np.searchsorted(SHORTEST, lengths, "right") - 1)
+
+    return _by_gap(present, classes, np.int8(-1))
+
+
+def gap_lengths(present: NDArray) -> NDArray:
+    """The length of the gap that each cell lies in; 0 for a reading."""
+    return _by_gap(present, np.asarray, np.int32(0))
+
+
+def _by_gap(present: NDArray, of_lengths: Callable[[NDArray], NDArray], at_readings: np.integer) -> NDArray:
+    values = np.full(np.roll(present.shape, 1), at_readings)
+    for own, seen in zip(values, present.transpose(2, 0, 1), strict=True):
         starts, ends = np.flatnonzero(np.diff(seen, axis=1, prepend=True, append=True)).reshape(-1, 2).T
-        kinds = np.where(ends - starts == steps, CLASSES, np.searchsorted(SHORTEST, ends - starts, "right") - 1)
-        own[~seen] = np.repeat(kinds, ends - starts)
-    return classes.transpose(1, 2, 0)
+        own[~seen] = np.repeat(of_lengths(ends - starts), ends - starts)
+    return values.transpose(1, 2, 0)
 
 
 def class_counts(classes: NDArray) -> NDArray:

@@ -82,7 +82,10 @@ def _fit_to_format_2(checkpoint: Plain) -> None:
     config = {"model": {"class_path": "ffbench.models.by_channel.ByChannel", "init_args": arguments}}
     folds = [{"problem": problem, "fingerprints": {}, "done": True}]
     del checkpoint["format"]
-    checkpoint |= {"state_dict": weights, "ffbench": {"config": config, "folds": folds, "network": network}}
+    checkpoint |= {
+        "state_dict": weights,
+        "ffbench": {"config": config, "folds": folds, "network": network | {"orders": []}},
+    }
 
 
 STEPS = (_to_format_2,)

@@ -31,7 +31,8 @@ class TrainingLoader:
     def __iter__(self) -> Iterator[Batch]:
         readings = self.record.visible.nonzero()
         generator = torch.Generator(readings.device)
-        for index in range(self.length):
+        begun = self.trainer.fit_loop.epoch_loop.batch_progress.current.ready  # a resumed round goes on from there
+        for index in range(begun, self.length):
             entropy = [self.seed, self.trainer.global_rank, self.trainer.global_step, index]
             for_data, for_model = np.random.SeedSequence(entropy).generate_state(2).tolist()
             generator.manual_seed(for_data)

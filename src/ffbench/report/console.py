@@ -1,5 +1,8 @@
 """The tables that commands print."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import pandas as pd
 from rich import box
 from rich.console import Console
@@ -27,30 +30,48 @@ def print_summary(facts: dict[str, str], notes: list[str]) -> None:
         print(f"{label + ':':11}{_printable(text)}", flush=True)
 
 
+def figure_text(value: float | None) -> str:
+    return "" if pd.isna(value) else f"{value:#.4g}"
+
+
+def share_text(value: float) -> str:
+    return "" if pd.isna(value) else f"{value:.0%}"
+
+
+def range_text(row: Mapping[str, Any]) -> str:
+    """The range of a row's RMSE, if it has one."""
+    return "" if pd.isna(row.get("rmse_low")) else f"{row['rmse_low']:.3g} to {row['rmse_high']:.3g}"
+
+
 def print_errors(title: str, errors: pd.DataFrame, notes: list[str]) -> None:
-    """Show the errors of the methods used, each beside that of the best other method."""
+    """Show the errors of the model used, each beside that of the best control."""
     used = errors["used"].astype(bool)
-    rivals = errors[~used].sort_values("rmse", kind="stable").groupby(["variable", "gap"]).first()
-    table = Table(box=box.SIMPLE_HEAD, title=title, pad_edge=False)
-    for heading in ("variable", "method", "gap", "RMSE", "MAE", "90% coverage", "readings", "RMSE of the best other"):
-        table.add_column(heading, overflow="fold")
+    controls = errors[~used].sort_values("rmse", kind="stable").groupby(["variable", "gap"]).first().to_dict("index")
+    lines = []
     for variable, rows in errors[used].groupby("variable", sort=False):
-        for place, row in enumerate(rows.itertuples()):
-            rival = rivals.loc[variable, row.gap] if (variable, row.gap) in rivals.index else None
-            table.add_row(
-                *(
-                    "" if place else _printable(str(variable)),
-                    row.method,
-                    row.gap,
-                    f"{row.rmse:#.4g}",
-                    f"{row.mae:#.4g}",
-                ),
-                *(
-                    f"{row.coverage:.0%}",
-                    f"{row.n:,}",
-                    "" if rival is None else f"{rival['rmse']:#.4g} {rival['method']}",
-                ),
+        for place, row in enumerate(rows.to_dict("records")):
+            control = controls.get((variable, row["gap"]))
+            lines.append(
+                {
+                    "variable": "" if place else _printable(str(variable)),
+                    "method": row["method"],
+                    "gap": row["gap"],
+                    "RMSE": figure_text(row["rmse"]),
+                    "its range": range_text(row),
+                    "MAE": figure_text(row["mae"]),
+                    "90% coverage": share_text(row["coverage"]),
+                    "readings": f"{row['n']:,.0f}" if row["n"] else "extrapolated",
+                    "RMSE of the best control": f"{figure_text(control['rmse'])} {control['method']}"
+                    if control
+                    else "",
+                }
             )
+    table = Table(box=box.SIMPLE_HEAD, title=title, pad_edge=False)
+    headings = [heading for heading in (lines[0] if lines else ()) if any(line[heading] for line in lines)]
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    for line in lines:
+        table.add_row(*(line[heading] for heading in headings))
     if used.any():
         _console().print(table)
     print_summary({}, notes)

@@ -15,12 +15,15 @@ from numpy.typing import NDArray
 from ffbench import __version__
 from ffbench.io.reading.stations import Stations
 from ffbench.report import network_figures as figures
+from ffbench.report.console import figure_text, range_text, share_text
 
 MOST_DRAWN = 24
 """Further variables get their tables alone."""
 
 
-def network_page(title: str, stations: Stations, estimates: NDArray, errors: pd.DataFrame) -> str:
+def network_page(
+    title: str, stations: Stations, summary: dict[str, str], estimates: NDArray, errors: pd.DataFrame
+) -> str:
     sections = []
     for index, variable in enumerate(stations.variables):
         own = errors[errors["variable"] == variable.name]
@@ -45,10 +48,10 @@ def network_page(title: str, stations: Stations, estimates: NDArray, errors: pd.
             }
         )
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    environment.filters["figure"] = "{:#.4g}".format
+    environment.filters |= {"figure": figure_text, "share": share_text, "range": range_text}
     template = environment.from_string((files(__package__) / "network_page.html").read_text(encoding="utf-8"))
     network = _inline(figures.stations_figure(stations)) if stations.located.sum() > 1 else None
-    facts = {"summary": stations.summary(), "notes": stations.notes, "version": __version__}
+    facts = {"summary": summary, "notes": stations.notes, "version": __version__}
     return template.render(title=title, network=network, sections=sections, **facts)
 
 

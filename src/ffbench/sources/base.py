@@ -39,6 +39,8 @@ class Source(ABC):
         - ``lends_gaps`` (time): the steps whose gaps training may copy, where the test's gaps were made from others;
         - the attribute ``equation``: a description of the equation that the field obeys;
         - the attribute ``directions``: the channels that are the sine of a direction, each followed by its cosine;
+        - the attribute ``outage_lengths``: the lengths of outage, in steps, that suit the record;
+        - the coordinate ``fold`` (sensor): each sensor's fold in a published cross-validation;
         - the attribute ``holdout``: the names of the dataset's usual validation and test sensors, as two lists;
         - the attribute ``unplaced``: the names of the sensors whose positions are made up, which rules out holdout.
         """

@@ -3,6 +3,7 @@
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.sparse.linalg import eigsh
 
 from ffbench.models.kriging import pair_differences
 
@@ -14,7 +15,8 @@ def placed_by_likeness(positions: NDArray, located: NDArray, values: NDArray) ->
     apart = _unlikeness(values)
     if not located.any():  # classical multidimensional scaling
         centred = apart**2 - (apart**2).mean(0)
-        sizes, axes = np.linalg.eigh(-(centred - centred.mean(1, keepdims=True)) / 2)
+        products = -(centred - centred.mean(1, keepdims=True)) / 2
+        sizes, axes = np.linalg.eigh(products) if len(apart) <= 500 else eigsh(products, 2, which="LA", v0=apart[0])
         return axes[:, -2:] * np.sqrt(sizes[-2:].clip(1e-6)) + 1e-3 * positions
     weights = (apart[~located][:, located] + 1e-3) ** -6
     placed = positions.copy()

@@ -25,11 +25,13 @@ def model_config(name: str) -> dict[str, Any]:
     return configs.read_section("model", name)
 
 
-def new_model(model: str | Model) -> Model:
-    """An unfitted model. One that is given as an object is a pattern, and stays as it is."""
-    if isinstance(model, Model):
+def new_model(model: str | Model, **settings: Any) -> Model:
+    """An unfitted model, with ``settings`` in place of its own. One given as an object is only a pattern."""
+    if isinstance(model, Model) and not settings:
         return type(model)(**model.settings)
-    return instantiate(Model, model_config(str(model)))  # type: ignore[type-abstract]
+    config = model.describe() if isinstance(model, Model) else model_config(str(model))
+    config |= {"init_args": config.get("init_args", {}) | settings}
+    return instantiate(Model, config)  # type: ignore[type-abstract]
 
 
 def on_device(device: str | torch.device | None) -> AbstractContextManager[None]:
