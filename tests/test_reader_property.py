@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from reading import names, read
@@ -83,6 +84,7 @@ def write_files(rng, network, case):
     return [f"{name}.csv" for name in parts]
 
 
+@pytest.mark.slow
 def test_random_files_read_back_the_same():
     asked = []
 

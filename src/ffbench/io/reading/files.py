@@ -82,10 +82,10 @@ def _text(path: Path, options: ReadOptions, find: HeaderFinder) -> Sheet:
     try:
         with opener(path, "rt", encoding=options.encoding) as file:
             lines = file.read(2**22).removeprefix("\ufeff").split("\n")
-            lines = lines[:HEAD] if len(lines) > HEAD or not file.read(1) else lines[:-1]
+            lines = lines[:HEAD] if len(lines) > HEAD or not file.read(1) else lines[:-1] or lines
             if any("\0" in line for line in lines[:5]):
                 raise UnicodeError
-            require(any(map(str.strip, lines)), f"{path} is empty, or has no line ends; export it again.")
+            require(any(map(str.strip, lines)), f"{path} is empty; export it again.")
             file.seek(0)
             return _delimited(file, lines, path, options, find)
     except (UnicodeError, LookupError) as error:
@@ -142,7 +142,7 @@ def _delimited(file: IO[str], lines: list[str], path: Path, options: ReadOptions
 def _columns(chunks: Iterator[pd.DataFrame], start: int, path: Path) -> Iterator[Column]:
     """The columns from row ``start`` on. Only one chunk at a time is held as Python strings."""
     known: dict[str, int] = {}
-    parts, texts, count, size = [], [], 0, 0
+    buffer, texts, count, size = bytearray(), [], 0, 0  # one buffer, as many small ones would not be given back
     for chunk in chunks:
         codes, cells = pd.factorize(chunk.to_numpy().ravel("F"))
         if len(known) > 4 * BLOCK:
@@ -153,9 +153,9 @@ def _columns(chunks: Iterator[pd.DataFrame], start: int, path: Path) -> Iterator
         count, size = count + len(new), size + texts[-1].nbytes + len(codes)
         require(size <= 2 * MOST_BYTES, f"{path} unpacks to over the limit of 4 GB; split it by period.")
         numbered = np.fromiter(map(known.__getitem__, cells), np.int32, len(cells))
-        parts.append(numbered[codes].reshape(chunk.shape[::-1]))
+        buffer += numbered[codes].reshape(chunk.shape, order="F").tobytes()
     vocabulary = pd.array(pa.concat_arrays(texts), dtype="str")
     del known, texts
-    for index in range(len(parts[0])):
-        codes, kept = compact(np.concatenate([part[index] for part in parts])[start:], count)
+    for column in np.frombuffer(buffer, np.int32).reshape(-1, chunk.shape[1])[start:].T:
+        codes, kept = compact(np.ascontiguousarray(column), count)
         yield Column(codes, vocabulary.take(kept))

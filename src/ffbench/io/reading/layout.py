@@ -186,16 +186,29 @@ class Roles:
             labels = groups.max() + 1
             if labels == len(groups) or not any(self._labels([name])):
                 continue  # row numbers, or remarks
-            by_turns = 1 < labels <= len(groups) / 3 and take_turns(self.times, groups, self.times)
+            smoother, even = self._take_turns(groups) if 1 < labels <= len(groups) / 3 else (False, False)
             if (
-                by_turns
+                smoother
+                or even
                 or listed
                 or named
                 or (hinted and not profile.numeric)
                 or (hinted and labels == 1 and profile.levels.any())
             ):
-                merits.append(((by_turns, listed, named, labels), [name]))
+                merits.append(((smoother, listed, named, even, labels), [name]))
         return max(merits, key=lambda pair: pair[0])[1] if merits else None
+
+    def _take_turns(self, groups: NDArray) -> tuple[bool, bool]:
+        """Whether groups of rows alternate in time, each with a smoother course than all; and with an even step."""
+        orders = np.argsort(self.times), np.lexsort((self.times, groups))
+        if (np.diff(groups[orders[0]]) != 0).mean() < 0.3:
+            return False, False
+        columns = (self.profiles[name] for name in self.free[:20] if len(self.profiles[name].levels) > 5)
+        leaps = (
+            [pd.Series(each.values(self.rows.sample[order])).diff().abs().mean() for order in orders]
+            for each in columns
+        )
+        return any(own < 0.7 * mixed for mixed, own in leaps), take_turns(self.times, groups, self.times)
 
     def _is_parameter(self, name: str, stations: list[list[str]], keys: list[list[str]]) -> bool:
         """Whether a key that shows no sign of naming stations names variables."""

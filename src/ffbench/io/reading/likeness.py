@@ -26,6 +26,7 @@ def are_stations(columns: list[Profile], rows: NDArray, has_parameter: bool) -> 
         return False
     shapes = {re.sub(r"\d+", "0", re.sub(r"[^\W\d_]", "a", name)) for name in names}
     numbered = all("0" in shape for shape in shapes) and len(shapes) <= 1 + len(names) // 10
+    numbered &= not re.fullmatch(r"(?i)(ch|chan|channel|field|var)[ _]?\d+", names[0])
     if has_parameter or numbered or all(means(name, "place") for name in names):
         return True
     table = pd.DataFrame({each.name: each.values(rows[:5000]) for each in columns})
@@ -33,11 +34,14 @@ def are_stations(columns: list[Profile], rows: NDArray, has_parameter: bool) -> 
     middle, sizes = table.median().median(), table.abs().quantile(0.9)
     overlapping = ((table.min() <= middle) & (middle <= table.max())).mean() >= 0.75
     like_size = sizes.quantile(0.9, "higher") <= 10 * sizes.quantile(0.1, "lower")
-    together = table.corr(min_periods=5).where(~np.eye(table.shape[1], dtype=bool)).median().median() > 0.6
-    if (like_size and (overlapping or together or len(table) < 12)) or (together and len(names) > 12):
+    correlation = table.corr(min_periods=5).where(~np.eye(table.shape[1], dtype=bool)).median().median()
+    together = correlation > (0.6 if len(names) < 6 else 0.25)
+    if like_size and (overlapping or together or len(table) < 12):
+        return True
+    if len(names) > 12 and (together or ((like_size or overlapping) and not physical)):
         return True
     require(
-        physical or not (like_size or (together and len(names) > 2)),
+        physical or not (like_size or len(names) > 12 or ((together or overlapping) and len(names) > 2)),
         f"The columns {listing(names, 3)} could be stations, or one station's variables; "
         "pass --layout wide or --layout long.",
     )

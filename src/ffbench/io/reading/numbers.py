@@ -17,7 +17,7 @@ from ffbench.io.reading.columns import Column, plain, text
 
 COMPASS = ["N", "NNE", "NE", "ENE", "E", "ESE", "SE", "SSE", "S", "SSW", "SW", "WSW", "W", "WNW", "NW", "NNW"]
 _BLANK = re.compile(
-    r"(?i)|[-–—.?*/]+|n/?a|n\.a\.|nan|nat|null|none|nil|no ?data|missing|mm|[+-]?inf(inity)?|∞|<na>|\\n|#[\w/]+[!?]?"
+    r"(?i)|[-–—.?*/]+|n/?a|n\.a\.|nan|nat|null|none|nil|no ?data|missing|mm?|[+-]?inf(inity)?|∞|<na>|\\n|#[\w/]+[!?]?"
 )
 _TRACE = re.compile(r"(?i)t|tr|trace|bdl|< ?(lod|loq|m?dl)")
 _NUMBER = {

@@ -118,6 +118,9 @@ def _drop_codes(name: str, parts: Parts, ceiling: float | None, rows: Rows, opti
                 f"or pass --missing '{cell}' if it means no reading, or --decimal if the mark was misread."
             )
     likely = [] if named else likely_codes(_known(parts), ceiling)
+    if ceiling == 360:  # one or two values beyond a full turn stand for calm, variable or missing
+        beyond = {number for numbers, _ in _known(parts) for number in np.unique(numbers[numbers > 400])[:3]}
+        likely += beyond if len(beyond) <= 2 else ()
     for column, own in parts if likely else ():
         column.drop(own & np.isin(column.numbers, likely), Kind.CODE)
     fates = {

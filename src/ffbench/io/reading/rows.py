@@ -114,20 +114,21 @@ class Rows:
         timeless = np.isnat(clock.wall)[clock.codes]
         require(not timeless.all(), f"'{name}' has no dates; name the right column with --time.")
         if timeless.any():
-            self._require_harmless(np.flatnonzero(timeless), name)
+            self._require_harmless(np.flatnonzero(timeless), list(clock.columns.values()))
             self.cells = {key: column.take(~timeless) for key, column in self.cells.items()}
             self.origin, self.clocks = self.origin[~timeless], [each.take(~timeless) for each in self.clocks]
 
-    def _require_harmless(self, rows: NDArray, name: str) -> None:
+    def _require_harmless(self, rows: NDArray, names: list[str]) -> None:
         """Rows without a time must be empty, a repeated header, words alone, or a footer."""
         numeric, passed = np.zeros(len(rows), bool), []
         for column in (each.take(rows) for each in self.cells.values()):
             numeric |= np.array([bool(re.match(r"[-+]?[\d.]", cell)) for cell in column.texts()])[column.codes]
         for row in rows[numeric]:
-            if (cell := self.cells[name].at(row)) != name:
+            if (cell := self.cells[names[0]].at(row)) != names[0]:
                 require(
                     self.ends[np.searchsorted(self.ends, row, "right")] - row <= FOOTER and not cell[:1].isdigit(),
-                    f"{self.where(row)} has '{cell[:40]}' under '{name}', which is no time; "
+                    f"{self.where(row)} has '{listing(self.cells[each].at(row) for each in names)}' under "
+                    f"'{listing(names)}', which is no time; "
                     "correct that row, or name the right columns with --time.",
                 )
                 passed.append(self.where(row))

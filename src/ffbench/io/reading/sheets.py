@@ -98,9 +98,9 @@ def dated_header(head: Head) -> tuple[int, int] | None:
 
             def merit(row: int, width: int = width) -> tuple[int, int, bool, int]:
                 cells = [cell for cell in head[row] if cell and not _is_dated(cell)]
-                timed = any(means(cell, "time") for cell in cells[:20])
+                timed = any(means(cell, "time") for cell in head[row][usual[0] : usual[0] + 1])
                 # A logger's title can have more fields than its table.
-                count = len(set(cells)) if timed or _width(head[row]) <= width else 1
+                count = min(len(set(cells)), width) if timed or _width(head[row]) <= width else 1
                 return count, -sum(bool(UNIT_LIKE.fullmatch(cell)) for cell in cells), timed, row
 
             header = max(above, key=merit, default=-1)

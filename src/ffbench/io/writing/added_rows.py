@@ -101,11 +101,15 @@ def _order(stations: Stations, series: NDArray, new_series: NDArray, moments: ND
     keys *= len(ranks)
     keys[: len(series)] += ranks[stations.rows.clocks[0].codes]
     keys[len(series) :] += ranks[len(known) :][moments]
-    if (keys[1:] >= keys[:-1]).all():
-        return np.arange(len(keys), dtype=np.int32)
-    order = np.argsort(keys, kind="stable")
-    del keys
-    return order.astype(np.int32)
+    old, new = np.split(keys, [len(series)])
+    if (old[1:] < old[:-1]).any():
+        return np.argsort(keys, kind="stable").astype(np.int32)
+    # Most tables are in order already, and merging takes half the memory of sorting.
+    is_new = np.zeros(len(keys), bool)
+    is_new[old.searchsorted(new) + np.arange(len(new))] = True
+    order = keys.astype(np.int32, copy=False)
+    order[is_new], order[~is_new] = np.arange(len(old), len(keys)), np.arange(len(old), dtype=np.int32)
+    return order
 
 
 def _repeated(
