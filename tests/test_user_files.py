@@ -92,7 +92,9 @@ def test_a_spreadsheet_under_many_titles():
     start, end = (times.strftime("%d-%m-%Y %H:%M") for times in (HOURS, HOURS.shift(1)))
     cells = pd.DataFrame(READINGS.T, dtype=object).fillna("None")
     rows = [["From Date", "To Date", "PM2.5", "Ozone"], *zip(start, end, cells[0], cells[1], strict=True)]
-    pd.DataFrame([*titles, *[[]] * 11, *rows]).to_excel("in.xlsx", header=False, index=False)
+    pd.DataFrame(dict(enumerate(row)) for row in [*titles, *[[]] * 11, *rows]).to_excel(
+        "in.xlsx", header=False, index=False
+    )
     assert_readings(read("in.xlsx"), ["PM2.5", "Ozone"])
     assert read("in.xlsx").sensors == ["Hill Road"]
 
