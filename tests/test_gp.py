@@ -134,6 +134,14 @@ def test_a_large_network_has_no_seams_and_loses_nothing(monkeypatch):
     assert (pieced - exact).diff(dim=0).abs().max() < 0.01
 
 
+def test_stations_that_differ_by_constants():
+    positions = draws(20, 1)[0]
+    values = 10 * positions[:, :1] + torch.arange(30.0)
+    values[3, 7] = torch.nan
+    mean, _ = everywhere(*fitted(positions, values), torch.tensor([[0.5, 0.5]]))
+    torch.testing.assert_close(mean[0], 5 + torch.arange(30.0), atol=0.05, rtol=0)
+
+
 @pytest.mark.parametrize(("count", "steps"), [(1, 5), (2, 5), (3, 1), (8, 2)])
 @pytest.mark.parametrize("constant", [False, True])
 def test_tiny_and_constant_records(count, steps, constant):

@@ -27,7 +27,8 @@ class Series:
     def scatter(self) -> Tensor:
         """(S, S), the covariance of the swings, with the variance that the estimated values lack."""
         swings = self.swings()
-        return swings @ swings.T / swings.shape[1] + self.doubt.mean(1).diag()
+        rounding = 1e-9 * swings.square().mean()  # keeps it positive definite where all series are alike
+        return swings @ swings.T / swings.shape[1] + (self.doubt.mean(1) + rounding).diag()
 
     def __getitem__(self, stations: Tensor) -> Series:
         return Series(self.values[stations], self.doubt[stations])

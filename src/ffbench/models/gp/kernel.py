@@ -27,7 +27,12 @@ SPATIAL = {
     "shear": (0.0, 0.3),
     "nugget": (-2.5, 2.0),
 }
-PER_COVARIATE = {"fixed_slope_variance": (-2.5, 2.0), "local_slope_variance": (-2.5, 2.0), "length": (0.0, 1.0)}
+PER_COVARIATE = {
+    "fixed_slope_variance": (-2.5, 2.0),
+    "local_slope_variance": (-2.5, 2.0),
+    "length": (0.0, 1.0),
+    "bend": (0.0, 0.5),
+}
 MOST_DEVIATIONS = 4
 JITTER = 1e-6
 TINY = 1e-12
@@ -52,13 +57,12 @@ class Pairs:
         x, y = offsets[..., 0], offsets[..., 1]
         self.squared, self.along, self.across = offsets.square().sum(-1), x * x - y * y, 2 * x * y
         self.rows, self.columns = rows.static, columns.static
-        self.static = (self.rows[..., :, None, :] - self.columns[..., None, :, :]).square()
 
 
 def prior(covariates: int) -> tuple[Tensor, Tensor]:
     """The parameters' means and standard deviations. The covariates together are expected to matter as one does."""
     own = torch.tensor(list(PER_COVARIATE.values()), dtype=torch.float64)
-    own[:, 0] += torch.tensor([-1.0, -1.0, 0.5]) * math.log(max(covariates, 1))
+    own[:, 0] += torch.tensor([-1.0, -1.0, 0.5, 0.0]) * math.log(max(covariates, 1))
     table = torch.cat([torch.tensor(list(SPATIAL.values()), dtype=torch.float64), own.repeat(covariates, 1)])
     return table[:, 0], table[:, 1]
 
@@ -87,11 +91,20 @@ def covariance(kernel: Tensor, pairs: Pairs) -> Tensor:
     total = powered_exponential("long") + powered_exponential("short")
     if len(kernel) == len(SPATIAL):
         return total
-    fixed, local, lengths = kernel[len(SPATIAL) :].view(-1, len(PER_COVARIATE)).exp().unbind(1)
+    own = kernel[len(SPATIAL) :].view(-1, len(PER_COVARIATE))
+    (fixed, local, lengths), bends = own[:, :3].exp().unbind(1), own[:, 3]
+    rows, columns = (_bent(each, bends) / lengths for each in (pairs.rows, pairs.columns))
+    unlikeness = (rows[..., :, None, :] - columns[..., None, :, :]).square().sum(-1)
     total = total + (pairs.rows * fixed) @ pairs.columns.mT
     total = total + (pairs.rows * local) @ pairs.columns.mT * (-squared.sqrt() / size["slope_length"]).exp()
-    joint_distance = (squared / size["joint_length"] ** 2 + pairs.static @ lengths**-2).sqrt()
+    joint_distance = (squared / size["joint_length"] ** 2 + unlikeness).sqrt()
     return total + size["joint_variance"] * (-joint_distance).exp()
+
+
+def _bent(static: Tensor, bends: Tensor) -> Tensor:
+    """A rising map of each covariate that spreads its low or its high values, as nearness to the sea needs."""
+    bends = bends + 1e-6  # the prior's zero would divide by zero
+    return (bends * static).clamp(max=30).expm1() / bends
 
 
 def variance(kernel: Tensor, places: Places) -> Tensor:
@@ -137,8 +150,8 @@ class System:
 
 def most_likely(
     pairs: Pairs, scatter: Tensor, noise: Tensor, draws: float, belief: tuple[Tensor, Tensor], start: Tensor
-) -> Tensor:
-    """The kernel of highest posterior density for B independent blocks of S stations.
+) -> tuple[Tensor, float]:
+    """The kernel of highest posterior density for B independent blocks of S stations, and minus its log density.
 
     Args:
         pairs: Those within each block.
@@ -176,4 +189,4 @@ def most_likely(
             bounds=np.stack(limits, 1),
             options={"maxfun": 30, "ftol": 1e-5},
         )
-    return centre + spread * torch.from_numpy(found.x)
+    return centre + spread * torch.from_numpy(found.x), found.fun * draws * len(scatter)

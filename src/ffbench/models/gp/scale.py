@@ -68,7 +68,7 @@ class Scale(Learned):
                 blend = terms.new_tensor([*nnls(terms[:, :2].numpy(), target.numpy())[0], 0.0])
             trust = len(readings) / (len(readings) + BLEND_PRIOR_STATIONS)
             self.values["blend"] = terms.new_tensor(EVEN_BLEND).lerp(blend, trust).tolist()
-        scores = (values - self._centre(left_out)).abs() / left_out.variance.clamp(min=TINY).sqrt()
+        scores = (values - left_out.values).abs() / left_out.variance.clamp(min=TINY).sqrt()
         levels = (2 * QUANTILES.double() - 1).abs()
         multipliers = scores.quantile(levels) * NORMAL.sign()
         multipliers[MEDIAN] = 0
@@ -77,23 +77,22 @@ class Scale(Learned):
 
     def inverse(self, estimate: Estimate) -> tuple[Tensor, Tensor]:
         """The mean (N,) and quantiles (N, 19) in the channel's units, at places without a station."""
-        return self._in_units(self._centre(estimate), estimate.variance, NORMAL.new_tensor(self.values["multipliers"]))
+        quantiles = self._quantiles(estimate, NORMAL.new_tensor(self.values["multipliers"]))
+        if not self.values["rooted"]:
+            return quantiles[:, MEDIAN].clone(), quantiles
+        blended = _terms(estimate) @ NORMAL.new_tensor(self.values["blend"])
+        return self.values["unit"] * blended.clamp(min=0), quantiles
 
     def inverse_at_stations(self, estimate: Estimate) -> tuple[Tensor, Tensor]:
         """The same in a station's own series."""
-        return self._in_units(estimate.values, estimate.variance, NORMAL)
+        quantiles = self._quantiles(estimate, NORMAL)
+        return quantiles.mean(1) if self.values["rooted"] else quantiles[:, MEDIAN], quantiles
 
-    def _centre(self, estimate: Estimate) -> Tensor:
-        if not self.values["rooted"]:
-            return estimate.values
-        return (_terms(estimate) @ NORMAL.new_tensor(self.values["blend"])).clamp(min=0).sqrt()
-
-    def _in_units(self, centre: Tensor, variance: Tensor, multipliers: Tensor) -> tuple[Tensor, Tensor]:
-        quantiles = torch.addr(centre[:, None], variance.clamp(min=TINY).sqrt(), multipliers)
+    def _quantiles(self, estimate: Estimate, multipliers: Tensor) -> Tensor:
+        quantiles = torch.addr(estimate.values[:, None], estimate.variance.clamp(min=TINY).sqrt(), multipliers)
         if self.values["rooted"]:
             quantiles.clamp_(min=0).square_()
-        quantiles.mul_(self.values["unit"]).add_(self.values["centre"]).clamp_(min=self.values["floor"])
-        return quantiles[:, MEDIAN].clone(), quantiles
+        return quantiles.mul_(self.values["unit"]).add_(self.values["centre"]).clamp_(min=self.values["floor"])
 
 
 def _terms(estimate: Estimate) -> Tensor:

@@ -21,6 +21,8 @@ MOST_DRAWS = 15
 """Steps are not independent, so a long record counts as this many against the prior."""
 SWING_NOISE_POWER = 0.75
 MEAN_NOISE_POWER = 0.25
+CLEARLY = 4.0
+"""A margin in log posterior density."""
 STEADINESS = 4
 """How many stations' worth of weight the usual variance has in that of a step."""
 
@@ -57,15 +59,17 @@ class Stations:
         scatter = torch.stack([self.series[block].scatter() for block in blocks])
         if scatter.abs().max() > TINY:
             draws = min(steps - 1, MOST_DRAWS)
-            swings = kernel.most_likely(pairs, scatter, noise, draws, (usual, spread), usual)
+            swings = kernel.most_likely(pairs, scatter, noise, draws, (usual, spread), usual)[0]
             noise = own_noise(kernel.among(swings, pairs, noise), scatter, steps)
-            swings = kernel.most_likely(pairs, scatter, noise**SWING_NOISE_POWER, draws, (usual, spread), swings)
-            spread = spread / 2  # one draw says little, so the means' kernel stays near that of the swings
+            swings = kernel.most_likely(pairs, scatter, noise**SWING_NOISE_POWER, draws, (usual, spread), swings)[0]
         levels = self.series.values.mean(1)[blocks]
         levels = levels - levels.mean(1, keepdim=True)
         products = levels[:, :, None] * levels[:, None]
-        means = kernel.most_likely(pairs, products, noise**MEAN_NOISE_POWER, 1, (swings, spread), swings)
-        return torch.stack([means, swings])
+        # One draw says little, so the means' kernel stays near that of the swings unless it is clearly unlike it.
+        noise = noise**MEAN_NOISE_POWER
+        alike, alike_cost = kernel.most_likely(pairs, products, noise, 1, (swings, spread / 2), swings)
+        free, free_cost = kernel.most_likely(pairs, products, noise, 1, (usual, spread), usual)
+        return torch.stack([free if free_cost + CLEARLY < alike_cost else alike, swings])
 
 
 def own_noise(matrix: Tensor, scatter: Tensor, steps: int) -> Tensor:
