@@ -7,14 +7,14 @@ from numpy.typing import NDArray
 from ffbench.io.reading.names import listing
 from ffbench.io.reading.stations import Stations
 from ffbench.io.reading.variables import channel_slices
-from ffbench.workflows.mapping.field import Field
+from ffbench.workflows.mapping.variables import estimate_silent
 
 
 def fill_silent_series(
     stations: Stations, readings: NDArray, wanted: NDArray, estimates: NDArray
 ) -> list[pd.DataFrame]:
     """Estimate the series that have no reading from the stations around them. Returns the errors of doing so."""
-    errors, positions, reports = [], stations.positions(), np.asarray(stations.present.any(1))
+    errors, reports = [], np.asarray(stations.present.any(1))
     for index, (variable, part) in enumerate(zip(stations.variables, channel_slices(stations.variables), strict=True)):
         known, silent = reports[:, index] & stations.located, ~reports[:, index] & wanted[..., index].any(1)
         reachable = silent & stations.located & known.any()
@@ -23,12 +23,11 @@ def fill_silent_series(
             silent &= has_rows | ~reports.any(1)
             reachable &= silent
         if reachable.any():
-            field = Field.fit(variable, positions[known], readings.astype(np.float32)[known][..., part])
-            blackouts = np.isnan(field.spread.series)
-            field.spread.series[blackouts] = variable.encode(estimates[known, :, index, 0])[blackouts]
-            estimates[reachable, :, index] = field.estimate(field.at(positions[reachable])).transpose(1, 2, 0)
+            fills = np.full_like(readings, np.nan)  # they stand in at the steps where no station reports
+            fills[..., part] = variable.encode(estimates[..., index, 0])
+            estimates[reachable, :, index], table = estimate_silent(stations, readings, index, reachable, fills)
             estimates[~wanted[..., index], index] = np.nan
-            errors.append(field.errors)
+            errors.append(table)
         for among, fate in (
             (reachable, "estimated from other stations throughout"),
             (silent & ~reachable, "left empty for want of coordinates"),

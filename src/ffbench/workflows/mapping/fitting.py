@@ -25,7 +25,7 @@ from ffbench.workflows.shared.estimates import decoded, half_widths
 from ffbench.workflows.shared.models import new_model
 
 DEFAULT_MODEL = "gp"
-COLUMNS = ["variable", "method", "used", "gap", "rmse", "mae", "coverage", "n"]
+COLUMNS = ["variable", "method", "used", "gap", "rmse", "mae", "coverage", "n", "rmse_low", "rmse_high"]
 MOST_CHECKED = 200_000
 MOST_PAIRS = 200_000_000
 """Of a checked reading and a station, which is what the controls' cost grows with."""
@@ -216,26 +216,15 @@ def _judged(variable: Variable, folds: list[Fold]) -> LeftOut:
 
 
 def _errors(variable: Variable, label: str, left_out: LeftOut, folds: list[Fold]) -> pd.DataFrame:
-    estimates = {
-        name: variable.decode(torch.cat([fold.controls[name] for fold in folds]).numpy()) for name in folds[0].controls
-    }
-    estimates.pop(label, None)
+    """The interval of each RMSE comes from resampling the stations."""
+    estimates = {label: left_out.estimates[:, 0]}
+    for name in folds[0].controls:
+        estimates.setdefault(name, variable.decode(torch.cat([fold.controls[name] for fold in folds]).numpy()))
     reach, rows = half_widths(variable, left_out.estimates), []
-    for name, values in ({label: left_out.estimates[:, 0]} | estimates).items():
-        errors = variable.error(values, left_out.readings)
-        blocks = interval_errors("value", errors, *reach, np.zeros(len(errors), int))
-        scores = score_table(blocks).query("variable == 'value'").set_index("metric")["mean"]
-        coverage = scores["coverage"] if name == label else np.nan
-        rows.append(
-            [
-                variable.name,
-                name,
-                name == label,
-                StationsLeftOut.name,
-                scores["rmse"],
-                scores["mae"],
-                coverage,
-                len(errors),
-            ]
-        )
+    for name, values in estimates.items():
+        blocks = interval_errors("value", variable.error(values, left_out.readings), *reach, left_out.stations)
+        scores = score_table(blocks).query("variable == 'value'").set_index("metric")
+        rmse, means = scores.loc["rmse"], scores["mean"]
+        measured = [rmse["mean"], means["mae"], means["coverage"] if name == label else np.nan, len(values)]
+        rows.append([variable.name, name, name == label, StationsLeftOut.name, *measured, rmse["low"], rmse["high"]])
     return pd.DataFrame(rows, columns=COLUMNS)
