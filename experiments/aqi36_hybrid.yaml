@@ -9,6 +9,6 @@ model:
     heads: 2
     mixes: 4
     favour_median: 0.9
-    gaps: {points: 0.2, group_outages: 0.3, blackouts: 0.3, longest_blackout: 12, copied: 0.9}
+    start: {rounds: 80, copied: 0.16, points: 0.05}
     hide_sensors: 0.0
-    budget: {steps: 6000, batch_size: 10, learning_rate: 3.0e-3, rounds: 1}
+    budget: {steps: 5000, batch_size: 10, learning_rate: 3.0e-3, weight_decay: 0.1, rounds: 1}

@@ -12,5 +12,5 @@ model:
     mixes: 4
     favour_median: 0.9
     hide_sensors: 0.0
-    gaps: {points: 0.2, group_outages: 0.3, blackouts: 0.3, longest_blackout: 12, copied: 0.9}
+    start: {rounds: 100, copied: 0.16, points: 0.05}
     budget: {steps: 16000, batch_size: 12, learning_rate: 2.5e-3, weight_decay: 0.1, rounds: 2}

@@ -8,6 +8,6 @@ model:
     width: 64
     heads: 2
     mixes: 4
-    gaps: {points: 0.03, outages: 0.3, group_outages: 0.0, blackouts: 0.0, copied: 0.5}
+    start: {rounds: 10, copied: 0.14, points: 0.01}
     hide_sensors: 0.0
-    budget: {steps: 1500, batch_size: 8, learning_rate: 3.0e-3, rounds: 1}
+    budget: {steps: 1200, batch_size: 8, learning_rate: 3.0e-3, rounds: 1}

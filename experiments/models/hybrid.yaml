@@ -1,4 +1,4 @@
-# Ours: a global first guess corrected by attention over a window, with calibrated quantiles.
+# Ours: the fills of var, corrected by attention over a window, with calibrated quantiles.
 class_path: ffbench.models.Hybrid
 init_args:
   window: 12
@@ -7,4 +7,5 @@ init_args:
   heads: 2
   mixes: 4
   gaps: {copied: 0.3}
+  start: {rounds: 12}
   budget: {batch_size: 10, learning_rate: 3.0e-3}

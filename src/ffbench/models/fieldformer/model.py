@@ -1,6 +1,7 @@
 """FieldFormer: a transformer over the readings nearest to each query."""
 
 import math
+from dataclasses import replace
 from typing import Literal, cast
 
 import torch
@@ -9,11 +10,13 @@ from torch import Tensor, nn
 from ffbench.core.errors import require, require_at_least, require_share
 from ffbench.core.hardware import compiled
 from ffbench.core.problem import Problem
+from ffbench.core.records import Examples, Observations
 from ffbench.core.sampling import Points, Sample
 from ffbench.models.base import Budget
 from ffbench.models.layers import Block, fast_precision, mlp, with_flags
 from ffbench.models.network import Network, mean_where_known
 from ffbench.models.physics_loss import Physics
+from ffbench.models.var.start import FILLS, FilledPoints, FilledSample, FirstFills, Start
 
 WIDE = 96
 """From this width on, matrix products take most of the time, and predictions use bfloat16 too."""
@@ -43,6 +46,7 @@ class FieldFormer(Network):
             hidden sensor by its neighbours' layout.
         budget: The training settings.
         physics: Turns the physics terms on.
+        start: Makes it correct the fills of ``var``, which the paper's model does not.
     """
 
     name = "fieldformer"
@@ -61,6 +65,7 @@ class FieldFormer(Network):
         jitter: float = 0.2,
         budget: Budget = Budget(steps=3000, batch_size=128, learning_rate=4e-3),
         physics: Physics | None = None,
+        start: Start | None = None,
     ) -> None:
         require_at_least(1, sensors=sensors, width=width, layers=layers, tokens=1 if tokens is None else tokens)
         require_at_least(0, jitter=jitter)
@@ -70,14 +75,27 @@ class FieldFormer(Network):
         sampling = Points(batch_size=budget.batch_size, hide_sensors=hide_sensors, sensors=sensors, radius=radius)
         super().__init__(sampling, budget, physics)
         self.radius, self.tokens, self.width, self.layers, self.heads = radius, tokens, width, layers, heads
-        self.dropout, self.local_scaling, self.jitter = dropout, local_scaling, jitter
+        self.dropout, self.local_scaling, self.jitter, self.start = dropout, local_scaling, jitter, start
 
     def build(self, problem: Problem) -> None:
         self.embed = mlp(5 + 2 * len(problem.channels), self.width, self.width)
         self.build_gamma()
         self.build_encoder()
         self.norm = nn.LayerNorm(self.width)
-        self.head = mlp(self.width + 2 * len(problem.channels), self.width, self.width_out)
+        self.first = FirstFills(self.start, problem) if self.start and not problem.horizon else None
+        if self.first:
+            self.sampling = FilledPoints(**vars(self.sampling) | {"first": self.first})
+        told = 2 + (FILLS + 1) * bool(self.first)
+        self.head = mlp(self.width + told * len(problem.channels), self.width, self.width_out)
+
+    def calibrate(self, record: Observations, validation: Examples) -> None:
+        if self.first:
+            self.first.fit(record)
+
+    def standardised(self, sample: Sample) -> Sample:
+        if isinstance(sample, FilledSample):
+            sample = replace(sample, fills=((sample.fills.mT - self.mean) / self.std).mT.float())
+        return super().standardised(sample)
 
     def build_gamma(self) -> None:
         self.log_gamma = nn.Parameter(torch.zeros(3))
@@ -105,17 +123,26 @@ class FieldFormer(Network):
             offsets, values = offsets.take_along_dim(kept, 1), values.take_along_dim(kept, 1)
             visible = visible.take_along_dim(kept[..., 0], 1)
         centre, scale = self._local_scale(values)
+        told, size, answered = [], scale[:, 0], visible.any(1, keepdim=True)
+        if self.first:
+            missing = values.new_full((*size.shape, FILLS), torch.nan)
+            fill, other, high = (sample.fills if isinstance(sample, FilledSample) else missing).unbind(-1)
+            known, std = ~fill.isnan(), (high - fill).clamp(min=1e-4)
+            told = [part.nan_to_num() for part in (fill, ((other - fill) / std).tanh(), std.log() / 2, known.float())]
+            centre, size = torch.where(known, fill, centre[:, 0])[:, None], torch.where(known, std, size)
+            answered = answered | known.any(1, keepdim=True)
 
         # Two nearness features resolve the short distances that matter most and that a linear map barely tells apart.
         squares = torch.stack([offsets[..., :2].square().sum(-1), offsets[..., 2].square()], -1)
         features = torch.cat([offsets, 1 / (1 + 16 * squares), with_flags((values - centre) / scale)], -1)
         with fast_precision(self, features, predicting_too=self.width >= WIDE):
             pooled = self._encode_fast(features, visible)
-        outputs = self.head(torch.cat([self.norm(pooled.to(features.dtype)), centre[:, 0], scale[:, 0].log() / 2], 1))
+        told += [centre[:, 0], scale[:, 0].log() / 2]
+        outputs = self.head(torch.cat([self.norm(pooled.to(features.dtype)), *told], 1))
 
         read = values.shape[-1]
-        outputs = torch.cat([centre[:, 0] + scale[:, 0] * outputs[:, :read], outputs[:, read:]], 1)
-        return outputs * visible.any(1, keepdim=True)
+        outputs = torch.cat([centre[:, 0] + size * outputs[:, :read], outputs[:, read:]], 1)
+        return outputs * answered
 
     def encode(self, features: Tensor, visible: Tensor) -> Tensor:
         return self.pool(self.embed(features), visible)

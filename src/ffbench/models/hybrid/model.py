@@ -13,11 +13,13 @@ from ffbench.core.records import MEDIAN, QUANTILES, Examples, Observations, Pred
 from ffbench.core.sampling import Sample
 from ffbench.models.base import Budget
 from ffbench.models.hybrid.blocks import SpaceTimeBlock
+from ffbench.models.hybrid.fills import FILL_ALTERNATIVES, FILL_CLUES, with_fills
 from ffbench.models.hybrid.first_guess import ALTERNATIVES, CLUES, first_guess
 from ffbench.models.hybrid.muon import MuonWithAdamW
 from ffbench.models.hybrid.neighbours import MIX_ALTERNATIVES, MIX_CLUES, Affinities, mixed_clues
 from ffbench.models.layers import HIDDEN_KEY, Warp, fast_precision, mlp
 from ffbench.models.network import Network, mean_where_known
+from ffbench.models.var.start import FilledSample, FilledWindows, FirstFills, Start, unfilled
 
 PLACES_AT_ONCE = 128
 
@@ -40,6 +42,7 @@ class Hybrid(Network):
         mixes: How many means of the other sensors, with weights learned pair by pair, join the first guess's clues.
             With any, attention also learns a bias per pair.
         favour_median: How much of the mean's squared error gives way, in the loss, to the median's absolute error.
+        start: Makes the fills of ``var`` the first guess. Its gaps then take the place of ``gaps`` in training.
     """
 
     name = "hybrid"
@@ -59,6 +62,7 @@ class Hybrid(Network):
         budget: Budget = Budget(steps=3000, batch_size=4, learning_rate=4e-3, weight_decay=0.05, rounds=3),
         mixes: int = 0,
         favour_median: float = 0.0,
+        start: Start | None = None,
     ) -> None:
         require(window >= 2 and window % 2 == 0, f"window is {window}; set it to an even number of 2 or more.")
         require_at_least(1, width=width, layers=layers, heads=heads)
@@ -69,14 +73,18 @@ class Hybrid(Network):
         )
         super().__init__(windows, budget)
         self.width, self.layers, self.heads, self.dropout = width, layers, heads, dropout
-        self.mixes, self.favour_median = mixes, favour_median
-        self.alternatives = ALTERNATIVES + MIX_ALTERNATIVES * mixes
+        self.mixes, self.favour_median, self.start = mixes, favour_median, start
 
     def build(self, problem: Problem) -> None:
         channels, width, sensors = len(problem.channels), self.width, len(problem.sensors)
         self.register_buffer("trained_at", torch.tensor(problem.sensors), persistent=False)
         self.warp = Warp(channels)
-        self.embed = mlp(channels * (CLUES + MIX_CLUES * self.mixes) + 4, 2 * width, width)
+        self.first = FirstFills(self.start, problem) if self.start and not problem.horizon else None
+        if self.first:
+            self.sampling = FilledWindows(**vars(self.sampling) | {"first": self.first})
+        self.alternatives = ALTERNATIVES + MIX_ALTERNATIVES * self.mixes + FILL_ALTERNATIVES * bool(self.first)
+        clues = CLUES + MIX_CLUES * self.mixes + FILL_CLUES * bool(self.first)
+        self.embed = mlp(channels * clues + 4, 2 * width, width)
         self.identities = nn.Parameter(0.1 * torch.randn(sensors, width))
         self.site_levels = nn.Parameter(torch.zeros(sensors, channels))
         self.geometry = mlp(4, 32, self.layers * self.heads)
@@ -91,11 +99,19 @@ class Hybrid(Network):
 
     def calibrate(self, record: Observations, validation: Examples) -> None:
         self.warp.fit(record.values)
+        if self.first:
+            self.first.fit(record)
+
+    def refit(self, record: Observations) -> None:
+        if self.first:
+            self.first.var.refit(record)
 
     def optimiser(self) -> torch.optim.Optimizer:
         return MuonWithAdamW(self, self.blocks, self.budget)
 
     def standardised(self, sample: Sample) -> Sample:
+        if isinstance(sample, FilledSample):
+            sample = replace(sample, fills=self.warp(sample.fills.mT).mT.float())
         return replace(sample, values=self.warp(sample.values).float())
 
     def forward(self, sample: Sample) -> Tensor:
@@ -125,6 +141,11 @@ class Hybrid(Network):
             estimates, others = mixed.tensor_split([MIX_ALTERNATIVES * self.mixes], -1)
             clues = torch.cat([estimates, clues, others], -1)
 
+        guess, spread = first.guess, torch.ones_like(first.guess)
+        if self.first:
+            fills = sample.fills if isinstance(sample, FilledSample) else None
+            guess, spread, clues = with_fills(first, clues, fills, values[:, :, window])
+
         phase = domain.time_of_day(steps)[..., None]
         clock = torch.cat([phase.sin(), phase.cos(), (2 * phase).sin(), (2 * phase).cos()], -1)
         features = torch.cat([clues.flatten(3), clock[:, None].expand(-1, len(positions), -1, -1)], -1)
@@ -138,15 +159,16 @@ class Hybrid(Network):
         at = owner, sensors, (sample.queries.steps - steps[owner, 0]).clamp(0, steps.shape[1] - 1)
         outputs = self.head(tokens[at].float()).unflatten(1, (values.shape[-1], -1))
         gates, shift, skew, rises = outputs.split([self.alternatives, 1, 1, len(QUANTILES) - 1], -1)
-        median = shift + (gates * clues[..., : self.alternatives][at]).sum(-1, keepdim=True) / 2
+        spread = spread[at][..., None]
+        median = spread * shift + (gates * clues[..., : self.alternatives][at]).sum(-1, keepdim=True) / 2
         ladder = functional.pad((functional.softplus(rises) * _NORMAL_RISES.to(rises)).cumsum(-1), (1, 0))
-        offsets = median + torch.cat([skew / 4, ladder - ladder[..., MEDIAN, None]], -1)
+        offsets = median + spread * torch.cat([skew / 4, ladder - ladder[..., MEDIAN, None]], -1)
 
         # A hidden sensor's own level cannot be told from the others. In training a parameter of its own absorbs it,
         # so that the network gains nothing by recognising which sensor is hidden.
-        guess = first.guess[at] + (known @ self.site_levels)[sensors] * unseen[owner, sensors, None] * 4
+        levelled = guess[at] + (known @ self.site_levels)[sensors] * unseen[owner, sensors, None] * 4
         scale = first.scale[owner, 0, 0]
-        return guess[:, None] + scale[:, None] * offsets.mT, scale * self.warp.slope(first.guess[at])
+        return levelled[:, None] + scale[:, None] * offsets.mT, scale * self.warp.slope(guess[at])
 
     def _geometry(self, positions: Tensor, distances: Tensor) -> Tensor:
         """(layers, heads, S, S): how much each sensor heeds each other, starting as a power of their distance."""
@@ -183,8 +205,10 @@ class Hybrid(Network):
         """:meth:`forward` for any queries."""
         away = sample.queries.sensors < 0
         answers = sample.values.new_empty(len(away), 1 + len(QUANTILES), self.width_out)
-        if not away.all():
-            answers[~away] = self(replace(sample, queries=sample.queries[~away], owner=sample.owner[~away]))
+        silent = ~away & ~sample.reporting[sample.queries.sensors] & bool(self.first)
+        for asked, seen in ((~away & ~silent, sample), (silent, unfilled(sample))):
+            if asked.any():
+                answers[asked] = self(replace(seen, queries=sample.queries[asked], owner=sample.owner[asked]))
         for context in sample.owner[away].unique():
             for index in (away & (sample.owner == context)).nonzero()[:, 0].split(PLACES_AT_ONCE):
                 answers[index] = self(_with_places(sample, context, sample.queries[index]))

@@ -13,7 +13,7 @@ LEVELS = (16, 128)
 """The steps over which a series' own past is averaged, so that its level may drift."""
 PARTNERS = 6
 """The most correlated series, whose lags a series may lean on more freely than on the rest."""
-OWN_PRIOR, PARTNER_PRIOR = 1000, 700
+OWN_PRIOR, PARTNER_PRIOR = 200, 700
 """In steps: how strongly a series' own lags, and its partners', are drawn to those of all series."""
 PENALTIES = np.geomspace(1, 1e5, 16)
 

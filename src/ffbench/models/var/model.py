@@ -14,7 +14,8 @@ from ffbench.core.records import QUANTILES, Examples, Observations, Prediction, 
 from ffbench.models.solved import Solved
 from ffbench.models.space_time import SpaceTime
 from ffbench.models.var.analysis import DOWN, MEAN, MEDIAN, UP, Analysis
-from ffbench.models.var.solution import Solution
+from ffbench.models.var.process import EVERY_ROW
+from ffbench.models.var.solution import UNFITTED, Solution
 from ffbench.models.var.spread import PRIOR_WEIGHTS, fit_weights
 from ffbench.models.var.state import LearnedArrays
 from ffbench.models.var.tiles import Table, Tile
@@ -48,7 +49,7 @@ class VAR(Solved):
         self.fallback.bind(problem)
         self.fallback.requires_grad_(False)
         self.learned.values = {
-            "periods": [{"start": 0.0, "tiles": []}],
+            "periods": UNFITTED,
             "floor": np.full(channels, -np.inf),
             "apart": np.array(problem.std),
             "weights": np.tile(PRIOR_WEIGHTS, (channels, 1)),
@@ -83,7 +84,7 @@ class VAR(Solved):
                 periods.append({"start": float(table.hours[steps.start]), "tiles": [tile.to_plain() for tile in tiles]})
         least = np.fmin.reduce(table.parts[0], (0, 1))
         self.learned.values |= {
-            "periods": periods or [{"start": 0.0, "tiles": []}],
+            "periods": periods or UNFITTED,
             "floor": np.where(least >= 0, 0.0, -np.inf),
         }
         self.learned.kept = None
@@ -122,20 +123,17 @@ class VAR(Solved):
             The predictions (S, T, C) and their standard deviations under the autoregression, in original units.
             Both are NaN where there is no reading, and in series that are constant or have only a few readings.
         """
-        solution = self.solution(record)
-        predictions, stds = (np.full_like(solution.table.parts[0], np.nan) for _ in range(2))
-        for tile in solution.tiling.tiles:
-            fill = solution.analysis(tile).fills[0]
+
+        def of_sheet(analysis: Analysis) -> NDArray:
+            fill = analysis.fills[0]
             errors, std = fill.leave_one_out
             centre = np.where(fill.sheet.holes.seen, fill.standard - errors, np.nan)
             median, high = (fill.process.scale.inverse(centre + side * std) for side in (0, 1))
-            lines = np.flatnonzero(tile.rows[: tile.core] >= 0)
-            sensors, channels = np.divmod(tile.rows[lines], solution.table.width)
-            start, stop = tile.steps.start, tile.steps.stop
-            within = np.s_[lines, start - tile.first : stop - tile.first]
-            predictions[sensors, start:stop, channels] = median[within]
-            stds[sensors, start:stop, channels] = (high - median)[within]
-        return torch.from_numpy(predictions).to(self.device), torch.from_numpy(stds).to(self.device)
+            least = std * fill.process.scale.slope(centre, EVERY_ROW)
+            return np.stack([median, np.maximum(high - median, least)], -1)
+
+        both = torch.from_numpy(self.solution(record).everywhere(of_sheet, 2)).to(self.device)
+        return both[..., 0], both[..., 1]
 
     def validation_cells(self, validation: Examples) -> Iterator[tuple[Tile, NDArray, NDArray, NDArray]]:
         """For a few tiles: the tile, the rows and steps of its validation cells, and those cells' flat indices."""

@@ -60,8 +60,8 @@ class Scale:
         ratio = np.exp(positive.clip(max=40)) if self.power == 0 else (1 + self.power * positive) ** (1 / self.power)
         return np.where(shift > 0, shift * (ratio - 1), warped)
 
-    def slope(self, standard: NDArray, rows: NDArray) -> NDArray:
-        """The derivative of :meth:`inverse` for cells (N,). Below zero it stays as it is at zero."""
+    def slope(self, standard: NDArray, rows: Any) -> NDArray:
+        """The derivative of :meth:`inverse`. Below zero it stays as it is at zero."""
         shift = self.shift[rows]
         ratio = 1 + self.inverse(standard, rows) * (shift > 0) / np.where(shift > 0, shift, 1)
         return self.spread[rows] * np.where(shift > 0, shift * ratio ** (1 - self.power), 1)

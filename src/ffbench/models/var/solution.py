@@ -15,6 +15,9 @@ from ffbench.models.var.process import Process
 from ffbench.models.var.spread import Variograms
 from ffbench.models.var.tiles import CELLS, Table, Tile, Tiling
 
+UNFITTED: list[dict[str, Any]] = [{"start": 0.0, "tiles": []}]
+"""The periods of a model that has met no series."""
+
 type Answerer = Callable[[Analysis, NDArray], NDArray]
 """Gives (N, 4) for some holes (N,) of an analysis."""
 
@@ -70,6 +73,17 @@ class Solution:
             readings = self.table.parts[0][sensors[inside], steps[inside]][..., None]
             answers[inside] = np.where(np.isnan(readings), answers[inside], readings * [1, 1, 0, 0])
         return answers
+
+    def everywhere(self, compute: Callable[[Analysis], NDArray], width: int) -> NDArray:
+        """(S, T, C, width), from what ``compute`` gives (D, T, width) for each tile; NaN where there is no tile."""
+        result = np.full((*self.record.values.shape, width), np.nan, self.table.parts[0].dtype)
+        for tile in self.tiling.tiles:
+            lines = np.flatnonzero(tile.rows[: tile.core] >= 0)
+            sensors, channels = np.divmod(tile.rows[lines], self.table.width)
+            start, stop = tile.steps.start, tile.steps.stop
+            within = slice(start - tile.first, stop - tile.first)
+            result[sensors, start:stop, channels] = compute(self.analysis(tile))[lines, within]
+        return result
 
     def holes(self, tile: Tile, lines: NDArray, columns: NDArray) -> NDArray:
         """(N,), the indices of these cells among the holes of the tile's sheet."""
