@@ -10,5 +10,6 @@ model:
     mixes: 4
     favour_median: 0.9
     start: {rounds: 80, copied: 0.16, points: 0.05}
+    blended: 0.3
     hide_sensors: 0.0
     budget: {steps: 5000, batch_size: 10, learning_rate: 3.0e-3, weight_decay: 0.1, rounds: 1}

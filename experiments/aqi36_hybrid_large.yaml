@@ -13,4 +13,5 @@ model:
     favour_median: 0.9
     hide_sensors: 0.0
     start: {rounds: 100, copied: 0.16, points: 0.05}
+    blended: 0.2
     budget: {steps: 16000, batch_size: 12, learning_rate: 2.5e-3, weight_decay: 0.1, rounds: 2}

@@ -5,5 +5,6 @@ model:
   init_args:
     dropout: 0.0
     start: {rounds: 12, copied: 0.0, points: 0.1}
+    blended: 0.3
     hide_sensors: 0.0
     budget: {steps: 2000, rounds: 1}

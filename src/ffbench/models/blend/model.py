@@ -20,7 +20,7 @@ PASSES = 6
 """The network sees no example more often than this."""
 LEAST_EXAMPLES = 10_000
 LEAST_GAIN = 0.01
-"""By default the network is trained if the trees take this share off the squared error on validation."""
+"""By default there is no network if the trees take less than this share off the squared error on validation."""
 MOST_VALIDATION = 40_000
 
 
@@ -32,8 +32,8 @@ class Blend(Boosted):
 
     Args:
         minutes: About how long to spend on the network and its examples. The work follows from this at a fixed rate,
-            never from the clock. 0 trains none. By default it gets a second or two, and only where the trees show
-            on validation that the autoregression leaves something to learn.
+            never from the clock. 0 trains none. By default it gets a second or two, and none where the trees show on
+            validation that the autoregression leaves nothing to learn.
     """
 
     name = "blend"
@@ -51,7 +51,7 @@ class Blend(Boosted):
         examples, errors = practised
         self.fit_learners(examples, errors)
         held, truth = checks or (examples[:0], errors[:0])
-        if self.minutes or (self.minutes is None and len(errors) >= LEAST_EXAMPLES and self._gain(held, truth)):
+        if self.minutes or (self.minutes is None and len(errors) >= LEAST_EXAMPLES and self._pays(held, truth)):
             steps = min(STEPS + round(STEPS_A_MINUTE * (self.minutes or 0)), PASSES * len(errors) // BATCH)
             self.learned.values["network"] = fit_gating(examples, errors, steps, 96 if steps < 2000 else 192)
 
@@ -91,9 +91,12 @@ class Blend(Boosted):
             errors.append(parts[-1].in_units(readings[::every]))
         return (Features.joined(parts), np.concatenate(errors)) if parts else None
 
-    def _gain(self, held: Features, errors: NDArray) -> bool:
-        left, weights = errors - self.corrections(held).mean(1), held.weights()
-        return bool(weights @ left**2 < (1 - LEAST_GAIN) * (weights @ errors**2))
+    def _pays(self, held: Features, errors: NDArray) -> bool:
+        """Whether the trees' gain comes within two standard errors of :data:`LEAST_GAIN`."""
+        weights = held.weights()
+        gains = weights * (errors**2 - (errors - self.corrections(held)[:, 1]) ** 2)
+        doubt = np.sqrt(np.square(gains) @ held.length**0.5)
+        return bool(gains.sum() + 2 * doubt > LEAST_GAIN * (weights @ errors**2))
 
 
 def _median_of(examples: Features) -> NDArray:

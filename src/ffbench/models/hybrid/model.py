@@ -12,6 +12,7 @@ from ffbench.core.problem import Problem
 from ffbench.core.records import MEDIAN, QUANTILES, Examples, Observations, Prediction, Queries, quantile_loss
 from ffbench.core.sampling import Sample
 from ffbench.models.base import Budget
+from ffbench.models.blend.model import Blend
 from ffbench.models.hybrid.blocks import SpaceTimeBlock
 from ffbench.models.hybrid.fills import FILL_ALTERNATIVES, FILL_CLUES, with_fills
 from ffbench.models.hybrid.first_guess import ALTERNATIVES, CLUES, first_guess
@@ -43,6 +44,7 @@ class Hybrid(Network):
             With any, attention also learns a bias per pair.
         favour_median: How much of the mean's squared error gives way, in the loss, to the median's absolute error.
         start: Makes the fills of ``var`` the first guess. Its gaps then take the place of ``gaps`` in training.
+        blended: The share of the model ``blend`` in the answers at sensors that have readings, but for forecasts.
     """
 
     name = "hybrid"
@@ -63,17 +65,18 @@ class Hybrid(Network):
         mixes: int = 0,
         favour_median: float = 0.0,
         start: Start | None = None,
+        blended: float = 0.0,
     ) -> None:
         require(window >= 2 and window % 2 == 0, f"window is {window}; set it to an even number of 2 or more.")
         require_at_least(1, width=width, layers=layers, heads=heads)
         require_at_least(0, mixes=mixes)
-        require_share(dropout=dropout, favour_median=favour_median)
+        require_share(dropout=dropout, favour_median=favour_median, blended=blended)
         windows = GappedWindows(
             batch_size=budget.batch_size, hide_sensors=hide_sensors, length=window, margin=margin, gaps=gaps
         )
         super().__init__(windows, budget)
         self.width, self.layers, self.heads, self.dropout = width, layers, heads, dropout
-        self.mixes, self.favour_median, self.start = mixes, favour_median, start
+        self.mixes, self.favour_median, self.start, self.blended = mixes, favour_median, start, blended
 
     def build(self, problem: Problem) -> None:
         channels, width, sensors = len(problem.channels), self.width, len(problem.sensors)
@@ -82,6 +85,10 @@ class Hybrid(Network):
         self.first = FirstFills(self.start, problem) if self.start and not problem.horizon else None
         if self.first:
             self.sampling = FilledWindows(**vars(self.sampling) | {"first": self.first})
+        self.blend = Blend() if self.blended and not problem.horizon else None
+        if self.blend:
+            self.blend.bind(problem)
+            self.blend.requires_grad_(False)
         self.alternatives = ALTERNATIVES + MIX_ALTERNATIVES * self.mixes + FILL_ALTERNATIVES * bool(self.first)
         clues = CLUES + MIX_CLUES * self.mixes + FILL_CLUES * bool(self.first)
         self.embed = mlp(channels * clues + 4, 2 * width, width)
@@ -101,10 +108,14 @@ class Hybrid(Network):
         self.warp.fit(record.values)
         if self.first:
             self.first.fit(record)
+        if self.blend:
+            self.blend.calibrate(record, validation)
 
     def refit(self, record: Observations) -> None:
         if self.first:
             self.first.var.refit(record)
+        if self.blend:
+            self.blend.refit(record)
 
     def optimiser(self) -> torch.optim.Optimizer:
         return MuonWithAdamW(self, self.blocks, self.budget)
@@ -191,6 +202,17 @@ class Hybrid(Network):
         squares = (answers[:, 0] - truth).square() * self.std / size
         central = torch.lerp(squares, (answers[:, 1 + MEDIAN] - truth).abs(), self.favour_median)
         return mean_where_known(quantile_loss(answers[:, 1:].mT, truth) + central / 2, targets)
+
+    def uncalibrated(self, record: Observations, queries: Queries) -> Prediction:
+        answer, read = super().uncalibrated(record, queries), slice(self.width_out)
+        asked = (queries.sensors >= 0) & record.reporting[queries.sensors]
+        if self.blend and asked.any():
+            other = self.blend.uncalibrated(record, queries[asked])
+            for own, added in ((answer.mean, other.mean), (answer.quantiles, other.quantiles)):
+                assert own is not None
+                assert added is not None
+                own[asked, read] = own[asked, read].lerp(added[:, read], self.blended)
+        return answer
 
     def estimate(self, record: Observations, queries: Queries) -> Prediction:
         if self.sampling.horizon:
