@@ -53,8 +53,15 @@ def test_every_model_class_has_a_file():
     assert concrete(models.Model) - {"ByChannel"} == shipped
 
 
-@pytest.mark.parametrize("regime", REGIMES)
-@pytest.mark.parametrize("name", MODELS)
+# The quick tests take each model through one regime, and the slow ones through the rest.
+PAIRS = [
+    pytest.param(name, regime, marks=() if index % len(REGIMES) == place else pytest.mark.slow)
+    for index, name in enumerate(MODELS)
+    for place, regime in enumerate(REGIMES)
+]
+
+
+@pytest.mark.parametrize(("name", "regime"), PAIRS)
 def test_trains_reloads_and_does_not_leak(name, regime):
     model = tiny_model(name)
     dataset = REGIMES[regime]("physics" in model["init_args"] or name == "assimilation")
@@ -110,6 +117,7 @@ LEARNING = {
 LEARNED = [name for name in MODELS if "budget" in tiny_model(name)["init_args"] and not name.endswith("_pinn")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", LEARNED)
 def test_learns_a_travelling_wave(name):
     settings, batch, rate = LEARNING.get(name, ({}, 32, 1e-2))
@@ -120,6 +128,7 @@ def test_learns_a_travelling_wave(name):
     assert score(folder, variable="b") < 0.35 * 3 * constant
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in MODELS if name.endswith("_pinn")])
 def test_physics_informed_models_learn_a_decaying_mode(name):
     """Without forcing, the start sin(2πx) sin(2πy) keeps its shape and decays exponentially."""

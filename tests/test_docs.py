@@ -1,23 +1,56 @@
 """The manual's examples run as written, and the code keeps the shape that it describes."""
 
 import re
+import runpy
 import shlex
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
-from helpers import data, fit, run, score, simulation, tiny_model
+import xarray as xr
+from helpers import assert_same, data, fit, refusal, run, score, simulation, tiny_model
+
+from ffbench.sources.sample import sample_network
 
 ROOT = Path(__file__).parents[1]
 EXTENDING = (ROOT / "docs/extending.md").read_text(encoding="utf-8")
 
 
-def test_the_example_of_a_new_model_and_dataset(monkeypatch):
+@pytest.mark.slow
+def test_the_example_of_a_new_model_and_dataset(monkeypatch, capsys):
     for name, content in re.findall(r"`([\w.]+)`:\n\n```\w+\n(.*?)```", EXTENDING, re.DOTALL):
         Path(name).write_text(content)
     monkeypatch.syspath_prepend(".")
+    Path("examples").symlink_to(ROOT / "examples")
     for line in re.findall(r"^PYTHONPATH=\. ffbench (.*)", EXTENDING, re.MULTILINE):
         run(*shlex.split(line))
     assert score("again") == score("first") < 0.15  # a constant scores 0.71
+
+    truth, filled = sample_network(gaps=False)[0], pd.read_csv("filled.csv")
+    errors = (filled["temperature"] - truth["temperature"])[filled["temperature_filled"]]
+    assert errors.abs().mean() < 0.3 * truth["temperature"].std()
+    daily = truth.groupby(truth["time"].dt.date)["temperature"].mean()
+    np.testing.assert_allclose(
+        xr.load_dataset("field.nc")["temperature"].mean(["latitude", "longitude"]), daily, atol=1.5
+    )
+    again = [
+        "impute",
+        "examples/readings.csv",
+        "--sensors",
+        "examples/stations.csv",
+        "--fitted",
+        "filled.ckpt",
+        "-o",
+        "again.csv",
+    ]
+    assert "names the class mine.Stencil" in refusal(capsys, *again)
+    run(*again, "--model", "stencil.yaml")
+    assert Path("again.csv").read_text() == Path("filled.csv").read_text()
+
+    names = runpy.run_path("script.py")
+    assert names["scores"].query("metric == 'rmse'")["mean"].max() < 0.2
+    assert_same(names["best"].state_dict(), names["model"].state_dict())
 
 
 def test_the_python_example():
@@ -29,6 +62,7 @@ def test_the_python_example():
     assert names["answer"].mean.isfinite().all()
 
 
+@pytest.mark.slow
 def test_the_commands_for_users_data_run_as_written():
     Path("examples").symlink_to(ROOT / "examples")
     manual = (ROOT / "docs/your-data.md").read_text(encoding="utf-8")
