@@ -34,7 +34,7 @@ def test_the_regression_is_the_gaussian_process_of_its_features(diagonal):
     torch.testing.assert_close(mean, gain @ values)
     torch.testing.assert_close(spread @ spread.T, prior - gain @ features @ prior)
     expected = -stats.multivariate_normal(cov=covariance.numpy()).logpdf(values) - 10 * math.log(2 * math.pi)
-    assert normal.surprise(given, noise).item() == pytest.approx(expected)
+    assert normal.negative_log_evidence(given, noise).item() == pytest.approx(expected)
 
 
 def test_shallow_water_waves_have_their_textbook_speed_and_shape():

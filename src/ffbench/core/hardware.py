@@ -3,10 +3,10 @@
 import ctypes
 import os
 import platform
+import warnings
 from collections.abc import Callable
 from functools import cache
-from importlib.util import find_spec
-from shutil import which
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -24,12 +24,41 @@ def has_bfloat16(device: str) -> bool:
     return device == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
-@cache
-def compiled(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    """``function`` with fused kernels and CUDA graphs, where Triton and the C compiler that it needs are installed."""
-    if find_spec("triton") is None or not (os.environ.get("CC") or which("gcc") or which("clang")):
-        return function
-    return torch.compile(function, mode="reduce-overhead", dynamic=False)
+class Compiled:
+    """A function with fused kernels, which runs as it is written from the moment that compiling it fails.
+
+    With ``graphs`` it is replayed as a CUDA graph, whose every call overwrites the outputs and gradients of the last.
+    That suits only a training loop that calls it once per optimiser step.
+    """
+
+    def __init__(self, function: Callable[..., Tensor], graphs: bool) -> None:
+        self.function, self.graphs, self.failed = function, graphs, False
+        self._fast: Callable[..., Tensor] | None = None
+
+    def __call__(self, *arguments: Any) -> Tensor:
+        if not self.failed:
+            try:
+                return self._compiled(*arguments)
+            except torch.OutOfMemoryError:
+                raise
+            except Exception as error:  # the compiler, Triton and the C toolchain share no class of error
+                self.failed = True
+                cause = " ".join(str(error).split())[:200]
+                warnings.warn(f"Compiling failed, so training goes on without it: {cause}", stacklevel=2)
+        return self.function(*arguments)
+
+    def _compiled(self, *arguments: Any) -> Tensor:
+        from torch._functorch import config
+
+        if self._fast is None:
+            self._fast = torch.compile(self.function, mode="reduce-overhead" if self.graphs else None, dynamic=False)
+        if self.graphs:
+            torch.compiler.cudagraph_mark_step_begin()
+        with config.patch(force_non_lazy_backward_lowering=True):  # or a failure would first show in backward()
+            return self._fast(*arguments).clone()
+
+
+compiled = cache(Compiled)
 
 
 @cache

@@ -41,6 +41,7 @@ def hush_lightning() -> None:
         logging.getLogger(library).setLevel(logging.WARNING)
     warnings.filterwarnings("ignore", message=r".*LeafSpec.* is deprecated")  # raised within Lightning 2.6
     warnings.filterwarnings("ignore", message="The `srun` command is available")
+    warnings.filterwarnings("ignore", message="You're resuming from a checkpoint that ended before")  # our loader can
 
 
 def best_accelerator() -> str:

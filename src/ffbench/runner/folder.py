@@ -2,16 +2,22 @@
 
 import itertools
 import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
 import yaml
+from filelock import FileLock, Timeout
 
-from ffbench.core.errors import require
-from ffbench.core.files import write_text
+from ffbench.core.errors import FFBenchError, require
+from ffbench.core.files import require_writable, write_text
+from ffbench.core.stopping import Stopped
 from ffbench.runner.configs import Config
 
 RUNS = Path("runs")
+LOCK = ".lock"
 
 
 def require_unused(folder: Path) -> None:
@@ -21,8 +27,14 @@ def require_unused(folder: Path) -> None:
     )
 
 
-def claim(out: Path | None, name: str, settings: Config) -> Path:
-    """Take ``out``, or a new folder under runs/, and write config.yaml into it."""
+@contextmanager
+def claimed(out: Path | None, name: str, settings: Config) -> Iterator[Path]:
+    """Take ``out``, or a new folder under runs/, and write config.yaml into it.
+
+    If a signal or the disk ends the block before there is a checkpoint, the folder goes, so that the same command can
+    be given again.
+    """
+    existed = out is not None and out.exists()
     if out is None:
         stem = re.sub(r"[^\w-]+", "_", f"{name}_{datetime.now():%Y%m%d-%H%M%S}")
         names = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
@@ -30,8 +42,50 @@ def claim(out: Path | None, name: str, settings: Config) -> Path:
     else:
         require_unused(out)
         require(_take(out), f"Another run has just taken {out}; choose another --out.")
-    write_text(out / "config.yaml", yaml.safe_dump(settings, sort_keys=False))
-    return out
+    try:
+        with locked(out):
+            write_text(out / "config.yaml", yaml.safe_dump(settings, sort_keys=False))
+            yield out
+    except Stopped, KeyboardInterrupt, OSError:
+        if not any((out / file).exists() for file in ("best.ckpt", "last.ckpt", "run.json")):
+            empty(out)
+            if not existed:
+                with suppress(OSError):
+                    out.rmdir()
+        raise
+
+
+@contextmanager
+def reopened(folder: Path) -> Iterator[Path]:
+    """The folder of a run that resumes, without the scratch files that a kill has left."""
+    with locked(folder):
+        for leftover in folder.glob(".*." + "[0-9a-f]" * 9 + ".*"):
+            leftover.unlink()
+        require_writable(folder / "last.ckpt")
+        yield folder
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keep other processes out of a run's folder. The system frees the lock when its process dies."""
+    try:
+        lock = FileLock(folder / LOCK).acquire(blocking=False)
+    except Timeout as error:
+        raise FFBenchError(f"A run is still going in {folder}; wait for it, or stop it.") from error
+    with lock:
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Windows deletes it on release instead
+                (folder / LOCK).unlink()
+
+
+def empty(folder: Path) -> None:
+    for path in folder.iterdir():
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path, ignore_errors=True)
+        elif path.name != LOCK:
+            path.unlink()
 
 
 def _take(folder: Path) -> bool:

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from lightning.pytorch.loggers import CSVLogger, Logger
-
 from ffbench.core.errors import require
+from ffbench.core.stopping import stoppable
 from ffbench.evaluation.record import Run
 from ffbench.models import Model
 from ffbench.models.checkpoint import History, classes_in, portable, read_checkpoint
@@ -14,11 +13,13 @@ from ffbench.report.console import print_scores
 from ffbench.runner import folder as folders
 from ffbench.runner import tracking
 from ffbench.runner.configs import Config
+from ffbench.runner.logs import CsvLog, FoldLogger
 from ffbench.runner.parser import Runner, split_arguments
 from ffbench.runner.scoring import Scoring
 from ffbench.runner.training import bound_model, train_fold
 
 
+@stoppable()
 def fit(arguments: Sequence[str]) -> Path:
     """Train, restore the best weights, score them and print the table. Returns the run folder."""
     options, files, overrides = split_arguments("fit", arguments)
@@ -34,17 +35,20 @@ def fit(arguments: Sequence[str]) -> Path:
 
     regime.select()
     model = bound_model(runner)  # whatever is impossible fails here, before a folder is made
-    model.schedule(runner.settings["trainer"]["max_steps"], runner.settings["trainer"]["max_epochs"])
+    steps, _ = model.schedule(runner.settings["trainer"]["max_steps"], runner.settings["trainer"]["max_epochs"])
     with _recorded(scoring, model, options.out, options.wandb, resume) as (folder, loggers):
-        loggers = [CSVLogger(folder, name="logs"), *loggers]
+        loggers = [CsvLog(folder, name="logs"), *loggers]
         for fold in range(regime.folds):
             if fold:
                 regime.select(fold)
+            for logger in loggers if regime.folds > 1 else ():
+                logger.begin_fold(fold, steps)
             train_fold(runner, history, fold, folder, loggers, resume)
             scoring.add(history.folds[fold])
     return folder
 
 
+@stoppable()
 def evaluate(command: str, arguments: Sequence[str]) -> Path:
     """Run ``test``, ``validate`` or ``predict`` on a checkpoint, into a folder of its own, which is returned."""
     options, files, overrides = split_arguments(command, arguments)
@@ -97,7 +101,7 @@ def _require_resumable(checkpoint: Path, out: Path | None, runner: Runner, histo
 @contextmanager
 def _recorded(
     scoring: Scoring, model: Model, out: Path | None, wandb: str | None, resume: Path | None = None
-) -> Iterator[tuple[Path, list[Logger]]]:
+) -> Iterator[tuple[Path, list[FoldLogger]]]:
     """Give the block a folder and any W&B logger, then write and show what it scored. Only process zero writes."""
     runner, regime = scoring.runner, scoring.regime
     if not scoring.trainer.is_global_zero:
@@ -106,8 +110,9 @@ def _recorded(
     tracking.require_account(wandb)
     names = {"dataset": regime.dataset.attrs["name"], "regime": regime.name, "model": model.label}
     title = "_".join([*names.values(), *([] if runner.command == "fit" else [runner.command])])
-    folder = resume.parent if resume else folders.claim(out, title, runner.settings)
-    with tracking.wandb_logger(wandb, folder, names, runner.settings) as logger:
+    place = folders.reopened(resume.parent) if resume else folders.claimed(out, title, runner.settings)
+    identity = scoring.history.identity if runner.command == "fit" else None
+    with place as folder, tracking.wandb_logger(wandb, folder, names, runner.settings, identity) as logger:
         yield folder, [logger] if logger else []
         scoring.write(folder)
         if scoring.split != "predict":

@@ -1,5 +1,6 @@
 """The callback that keeps a training run's state: best weights, patience, curve and checkpoints."""
 
+import sys
 import time
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,15 @@ from lightning.pytorch.callbacks import Checkpoint
 from lightning_utilities import apply_to_collection
 
 from ffbench.core.errors import require
+from ffbench.core.stopping import request
 from ffbench.models import Model
 from ffbench.models.checkpoint import History
 
 
 class RunCheckpoint(Checkpoint):
     """Writes last.ckpt after every round and best.ckpt after every improvement.
+
+    After a signal it finishes the step, writes last.ckpt and stops the run.
 
     All of its state is the history's last fold, which every checkpoint holds, so a run resumes from any folder.
     """
@@ -30,8 +34,15 @@ class RunCheckpoint(Checkpoint):
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
     ) -> None:
         self._losses.append(outputs["loss"])
-        if len(self._losses) < 50 and not trainer.is_last_batch:
-            return  # reading the loss waits for the device
+        has_stepped = (batch_idx + 1) % trainer.accumulate_grad_batches == 0
+        stopping = has_stepped and not trainer.is_last_batch and self._must_stop(trainer)
+        if stopping or trainer.is_last_batch or len(self._losses) == 50:  # reading the loss waits for the device
+            self._log_loss(trainer)
+        if stopping:
+            self._save(trainer)
+            self._stop(trainer)
+
+    def _log_loss(self, trainer: Trainer) -> None:
         loss, self._losses = torch.stack(self._losses).mean(), []
         require(
             trainer.strategy.reduce(loss).isfinite(),
@@ -57,6 +68,26 @@ class RunCheckpoint(Checkpoint):
             self._keep_weights()
         trainer.should_stop |= self.fold.stale >= self.model.budget.patience
         self.fold.done = trainer.should_stop or trainer.global_step >= trainer.max_steps
+        self._save(trainer)
+        if self._must_stop(trainer):
+            self._stop(trainer)
+
+    def _must_stop(self, trainer: Trainer) -> bool:
+        """Whether any process has had a signal. All of them learn of it at the same step."""
+        if trainer.world_size > 1:
+            own = torch.tensor(request.number, device=trainer.strategy.root_device)
+            highest = int(trainer.strategy.reduce(own, reduce_op="max"))
+            request.number = request.number or highest
+            return highest > 0
+        return request.number > 0
+
+    def _stop(self, trainer: Trainer) -> None:
+        if trainer.is_global_zero:
+            resume = f"ffbench fit --ckpt_path {self.folder / 'last.ckpt'}"
+            print(f"\nStopped at step {trainer.global_step}. Resume with: {resume}", file=sys.stderr)
+        request.obey()
+
+    def _save(self, trainer: Trainer) -> None:
         self._clock()
         if self._improved:
             trainer.save_checkpoint(self.folder / "best.ckpt", weights_only=False)

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from lightning.pytorch.loggers import WandbLogger
-
 from ffbench.core.errors import FFBenchError
+from ffbench.core.files import write_text
 from ffbench.evaluation.record import Run
 from ffbench.runner.configs import Config
+from ffbench.runner.logs import WandbLog
 
 
 def require_account(mode: str | None) -> None:
@@ -29,25 +29,44 @@ def require_account(mode: str | None) -> None:
 
 @contextmanager
 def wandb_logger(
-    mode: str | None, folder: Path, names: dict[str, str], settings: Config
-) -> Iterator[WandbLogger | None]:
-    """A logger grouped by dataset and regime, whose W&B run ends with the block; None without a ``mode``."""
+    mode: str | None, folder: Path, names: dict[str, str], settings: Config, identity: str | None = None
+) -> Iterator[WandbLog | None]:
+    """A logger grouped by dataset and regime, whose W&B run ends with the block; None without a ``mode``.
+
+    A fit gives its ``identity``, by which it finds its W&B run again when it resumes.
+    """
     if mode is None:
         yield None
         return
     os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
-    logger = WandbLogger(
-        name=folder.name,
-        save_dir=folder,
-        project=project(),
-        offline=mode == "offline",
-        mode=mode,
-        group=f"{names['dataset']}/{names['regime']}",
-        job_type=names["model"],
-        config={**names, "settings": settings},
-    )
-    with logger.experiment:
-        yield logger
+    import wandb
+
+    note = folder / "wandb" / "run-id"
+    if identity:  # a W&B agent chooses the id itself
+        identity = note.read_text(encoding="utf-8") if note.exists() else os.environ.get("WANDB_RUN_ID", identity)
+    try:
+        # Lightning's logger would take over the caller's own run, and leave the whole process offline.
+        run = wandb.init(
+            id=identity,
+            resume="allow" if identity else None,
+            reinit="create_new",
+            name=folder.resolve().name,
+            dir=folder,
+            project=project(),
+            mode="offline" if mode == "offline" else "online",
+            group=f"{names['dataset']}/{names['regime']}",
+            job_type=names["model"],
+            config={**names, "settings": settings},
+            allow_val_change=True,
+        )
+    except wandb.Error as error:
+        raise FFBenchError(f"W&B did not start ({' '.join(str(error).split())[:250]}); try offline.") from error
+    with run:
+        if identity:
+            write_text(note, run.id)
+        run.define_metric("trainer/global_step")
+        run.define_metric("*", step_metric="trainer/global_step", step_sync=True)
+        yield WandbLog(experiment=run, save_dir=folder)
     (folder / "wandb" / f"logged-{mode}").touch()
 
 
@@ -64,7 +83,7 @@ def project() -> str:
     return os.environ.get("WANDB_PROJECT", "ffbench")
 
 
-def log_results(logger: WandbLogger, run: Run) -> None:
+def log_results(logger: WandbLog, run: Run) -> None:
     """Send the score table, each score as a summary value, and the pictures."""
     import pandas as pd
 

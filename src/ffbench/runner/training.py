@@ -2,18 +2,18 @@
 
 import time
 from pathlib import Path
-from typing import Any
 
 import torch
-from lightning.pytorch.loggers import Logger
 
 from ffbench.core.errors import require
+from ffbench.core.stopping import stoppable
 from ffbench.evaluation.callback import Evaluation
 from ffbench.models import Model
 from ffbench.models.checkpoint import Fold, History
 from ffbench.models.progress import Progress
-from ffbench.models.trainers import make_trainer
+from ffbench.models.trainers import listed, make_trainer
 from ffbench.runner.checkpoints import SafeCheckpointIO
+from ffbench.runner.logs import FoldLogger
 from ffbench.runner.parser import Runner
 from ffbench.runner.run_checkpoint import RunCheckpoint
 
@@ -30,7 +30,7 @@ def bound_model(runner: Runner, prepared: bool = False) -> Model:
 
 
 def train_fold(
-    runner: Runner, history: History, fold: int, folder: Path, loggers: list[Logger], resume: Path | None
+    runner: Runner, history: History, fold: int, folder: Path, loggers: list[FoldLogger], resume: Path | None
 ) -> None:
     """Bring ``history.folds[fold]`` to its end. The regime must have that fold selected."""
     regime = runner.regime
@@ -53,13 +53,10 @@ def train_fold(
         "max_epochs": -1 if arguments["max_epochs"] is None else arguments["max_epochs"],
         "log_every_n_steps": 1,
         "enable_progress_bar": False,
-        "logger": [*loggers, *_listed(arguments["logger"])],
-        "callbacks": [Evaluation(), progress, *_listed(arguments["callbacks"]), RunCheckpoint(folder, history, model)],
-        "plugins": [SafeCheckpointIO(), *_listed(arguments["plugins"])],
+        "logger": [*loggers, *listed(arguments["logger"])],
+        "callbacks": [Evaluation(), progress, *listed(arguments["callbacks"]), RunCheckpoint(folder, history, model)],
+        "plugins": [SafeCheckpointIO(), *listed(arguments["plugins"])],
         "default_root_dir": folder,
     }
-    make_trainer(arguments).fit(model, datamodule=regime, ckpt_path=resume, weights_only=True)
-
-
-def _listed(value: Any) -> list[Any]:
-    return [] if value is None or isinstance(value, bool) else value if isinstance(value, list) else [value]
+    with stoppable(held=True):  # until RunCheckpoint has saved
+        make_trainer(arguments).fit(model, datamodule=regime, ckpt_path=resume, weights_only=True)

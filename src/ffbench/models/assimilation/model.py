@@ -55,6 +55,7 @@ class Assimilation(Solved):
     def calibrate(self, record: Observations, validation: Examples) -> None:
         self.trained_steps.fill_(record.visible.any(0).nonzero().max() + 1)
         self.basis.tune(record)
+        self._posterior = None
 
     def diagnostics(self) -> dict[str, float]:
         return {"noise": self.basis.noise(self.basis.settings).item()}

@@ -26,6 +26,7 @@ class PeriodicBasis(Basis):
 
     dispersion: Tensor
     emphasis: Tensor
+    families: Tensor
     lattice: Tensor
     wavenumbers: Tensor
 
@@ -36,7 +37,7 @@ class PeriodicBasis(Basis):
         self.register_buffer("lattice", half_lattice(problem.domain, modes), persistent=False)
         self.register_buffer("dispersion", torch.zeros(4, dtype=torch.float64))
         wavevectors = self._solutions(self.dispersion)[0].wavevectors.repeat(2, 1)
-        self.families = wavevectors.abs().unique(dim=0, return_inverse=True)[1]
+        self.register_buffer("families", wavevectors.abs().unique(dim=0, return_inverse=True)[1], persistent=False)
         self.register_buffer("wavenumbers", wavevectors.norm(dim=1) * max(problem.domain.size) / 15, persistent=False)
         self.register_buffer("emphasis", torch.ones_like(self.wavenumbers))
 
@@ -96,9 +97,8 @@ class PeriodicBasis(Basis):
             root, noise = self.prior(self.settings), self.noise(self.settings)
             weights = normal.posterior(root, noise)[0]
             now = features @ weights + values - free
-            slopes = torch.stack(
-                [(estimate(self.dispersion + h, weights) - now) / 1e-7 for h in torch.eye(4) * 1e-7], 1
-            )
+            nudges = torch.eye(4, device=values.device) * 1e-7
+            slopes = torch.stack([(estimate(self.dispersion + h, weights) - now) / 1e-7 for h in nudges], 1)
             joint = Normal.of(torch.cat([features, slopes], 1), free + slopes @ self.dispersion)
             self.dispersion.copy_(joint.posterior(torch.cat([root, widths]), noise)[0][size:])
 

@@ -50,8 +50,8 @@ class Normal:
         moment = (root * self.moment if root.ndim == 1 else root.T @ self.moment) / noise
         return factor, torch.linalg.solve_triangular(factor, moment[:, None], upper=False)
 
-    def surprise(self, root: Tensor, noise: Tensor) -> Tensor:
-        """The negative log evidence, up to a constant. ``root`` is a matrix, or the diagonal of one."""
+    def negative_log_evidence(self, root: Tensor, noise: Tensor) -> Tensor:
+        """Up to a constant. ``root`` is a matrix, or the diagonal of one."""
         factor, half = self._whitened(root, noise)
         return (
             (self.energy / noise**2 - half.square().sum()) / 2
@@ -115,7 +115,10 @@ class Basis(nn.Module, ABC):
         def closure() -> Tensor:
             optimiser.zero_grad()
             settings = (free / stiffness).clamp(-9, 9)
-            cost = normal.surprise(self.prior(settings), self.noise(settings)) + (free / stiffness).square().sum() / 8
+            cost = (
+                normal.negative_log_evidence(self.prior(settings), self.noise(settings))
+                + (free / stiffness).square().sum() / 8
+            )
             cost.backward()
             return cost
 

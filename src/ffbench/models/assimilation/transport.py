@@ -91,7 +91,7 @@ class TransportBasis(Basis):
 
     def _by_group(self, record: Observations) -> list[Normal]:
         """The normal equations of each of :data:`GROUPS` groups of sensors."""
-        key = [int(self.grid), record.positions.tolist()]
+        key = [int(self.grid), record.values.device, record.positions.tolist()]
         if self._responses is None or self._responses[0] != key:
             i, j, shares = (torch.stack(part, 1) for part in zip(*self._corners(record.positions), strict=True))
             units = torch.eye(sum(side**2 for side in self.sides), device=record.values.device)

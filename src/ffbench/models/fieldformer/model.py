@@ -150,7 +150,8 @@ class FieldFormer(Network):
     def _encode_fast(self, features: Tensor, visible: Tensor) -> Tensor:
         """:meth:`encode`, compiled for a GPU, and in parts that fit the cache when a CPU predicts."""
         if features.is_cuda and self.training and not self.physics and self.budget.steps >= WORTH_COMPILING:
-            return compiled(FieldFormer.encode)(self, features, visible)
+            once_a_step = self._trainer is None or self._trainer.accumulate_grad_batches == 1
+            return compiled(FieldFormer.encode, once_a_step)(self, features, visible)
         if features.is_cuda or self.training:
             return self.encode(features, visible)
         count = max(CACHED_VALUES // (features.shape[1] * self.width), 1)

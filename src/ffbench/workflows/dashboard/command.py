@@ -32,11 +32,16 @@ def upload(folders: list[Path], offline: bool = False) -> None:
 
 
 def _history(run: Run) -> pd.DataFrame:
-    """By step: the logs, or where they were not kept the validation curve."""
-    logs = [pd.read_csv(path) for path in sorted(run.folder.glob("logs/*/metrics.csv"))]
-    curve = run.curve()
-    if not logs:
-        logs = [pd.DataFrame({"step": []}) if curve is None else curve[["step", "val_rmse"]]]
+    """By step, with the folds end to end: the logs, or else the validation curve."""
+    paths = sorted(run.folder.glob("logs/version_*/metrics.csv"), key=lambda path: (len(str(path)), path))
+    logs, curve = [pd.read_csv(path) for path in paths], run.curve()
+    if curve is None:
+        logs = logs or [pd.DataFrame({"step": []})]
+    elif curve["fold"].nunique() > 1 and not (logs and all("fold" in log for log in logs)):
+        steps = curve["step"] + curve["fold"] * curve["step"].max()  # logs without folds cannot be told apart
+        logs = [curve[["val_rmse", "fold"]].assign(step=steps)]
+    elif not logs:
+        logs = [curve[["step", "val_rmse"]]]
     return pd.concat(logs).groupby("step").last()
 
 

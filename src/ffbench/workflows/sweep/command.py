@@ -5,27 +5,31 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+import time
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from importlib.util import find_spec
 from pathlib import Path
-from queue import SimpleQueue
+from typing import Any
 
 import torch
 import yaml
 from filelock import FileLock, Timeout
 
 from ffbench.core.errors import FFBenchError, require, require_at_least
-from ffbench.core.files import write_text
+from ffbench.core.files import atomic, require_writable, write_text
+from ffbench.core.stopping import SIGNALS, Stopped, stoppable
+from ffbench.core.threads import COUNTS
 from ffbench.evaluation.record import SWEEP_FILE
 from ffbench.runner import configs, tracking
+from ffbench.runner.folder import empty, locked
 from ffbench.runner.parser import Runner
 from ffbench.workflows.sweep.plan import Job, plan
+from ffbench.workflows.sweep.slurm import run_array
 
 SMALL_FILES = ("config.yaml", "scores.csv", "controls.csv", "blocks.csv", "curve.csv", SWEEP_FILE, "run.json")
-SLURM = {"timeout_min": 24 * 60, "gpus_per_node": 1, "cpus_per_task": 4, "mem_gb": 16, "slurm_array_parallelism": 32}
+POLL_SECONDS = 0.1
 
 
 @dataclass(eq=False)
@@ -62,27 +66,52 @@ class Task:
         names = {path.name for path in self.folder.glob("[!.]*")}
         return bool(names - {"config.yaml", "logs", "wandb"} if self.file(".json").exists() else names)
 
-    def __call__(self, environment: dict[str, str] | None = None) -> str | None:
-        """Start or resume the run, and return why it failed, if it did."""
+    def __call__(self) -> str | None:
+        """A Slurm job: run to the end, and return why it failed, if it did."""
+        if (self.folder / "run.json").exists():  # it was requeued just as it finished
+            return None
+        try:
+            process = self.start({})
+        except FFBenchError as error:
+            return str(error)
+        try:
+            status = process.wait()
+        finally:
+            _stop([process])
+        if (number := _signal_of(status)) in SIGNALS:
+            raise Stopped(128 + number)  # submitit then records no result, and awaits the requeued job's
+        return self.failure(status)
+
+    def checkpoint(self) -> Any:
+        """What submitit requeues when the time is up: the same call, which resumes."""
+        from submitit.helpers import DelayedSubmission
+
+        return DelayedSubmission(self)
+
+    def start(self, environment: dict[str, str]) -> subprocess.Popen:
+        """Start or resume the run, in a process of its own."""
         checkpoint = self.folder / "last.ckpt"
         arguments = ["--config", str(self.file(".yaml"))]
         if checkpoint.exists():
             arguments += ["--ckpt_path", str(checkpoint)]
         else:
-            try:
-                arguments += [*self.job.arguments, *self._steps(), "--out", str(self.folder)]
-            except FFBenchError as error:
-                return str(error)
-            shutil.rmtree(self.folder, ignore_errors=True)
+            arguments += [*self.job.arguments, *self._steps(), "--out", str(self.folder)]
+            if self.folder.exists():
+                with locked(self.folder):  # a killed sweep's run may still be going
+                    empty(self.folder)
             write_text(self.file(".json"), json.dumps(self.job.record(self.budget), indent=2))
             write_text(self.file(".yaml"), yaml.safe_dump(self.job.config))
         command = [sys.executable, "-m", "ffbench", "fit", *arguments, *(["--wandb", self.wandb] if self.wandb else [])]
-        with self.file(".log").open("wb") as log:
-            status = subprocess.call(command, stdout=log, stderr=log, env=os.environ | (environment or {}))
+        with self.file(".log").open("ab") as log:
+            return subprocess.Popen(command, stdout=log, stderr=log, env=os.environ | environment)
+
+    def failure(self, status: int) -> str | None:
         if status == 0:
             return None
+        if number := _signal_of(status):
+            return f"stopped by signal {number}"
         lines = self.file(".log").read_text(encoding="utf-8", errors="replace").strip().splitlines()
-        return f"killed by signal {-status}" if status < 0 else "".join(lines[-1:]).removeprefix("ffbench: error: ")
+        return "".join(lines[-1:]).removeprefix("ffbench: error: ") or f"exit status {status}"
 
     def _steps(self) -> list[str]:
         if self.job.passes is None:
@@ -100,7 +129,8 @@ class Task:
         if keep:
             (keep / self.job.name).mkdir(parents=True, exist_ok=True)
             for name in ["control_blocks.csv"] * with_controls + list(SMALL_FILES):
-                shutil.copyfile(self.folder / name, keep / self.job.name / name)
+                with atomic(keep / self.job.name / name) as scratch:
+                    shutil.copyfile(self.folder / name, scratch)
 
 
 def sweep(
@@ -133,12 +163,14 @@ def sweep(
     # The controls' blocks are the same in every run on the same data, so only the first run's are kept.
     firsts = {(job.data, str(job.varied)): job for job in reversed(planned)}.values()
 
-    (out / ".sweep").mkdir(parents=True, exist_ok=True)
+    for folder in filter(None, (out / ".sweep", keep)):
+        folder.mkdir(parents=True, exist_ok=True)
+        require_writable(folder / SWEEP_FILE)
     try:
         lock = FileLock(out / ".sweep/lock").acquire(blocking=False)
     except Timeout as error:
         raise FFBenchError(f"Another sweep is running in {out}; wait for it, or choose another --out.") from error
-    with lock:
+    with stoppable(), lock:
         tasks = {task: task.state(keep) for task in tasks}
         moved = "its folder holds a run with other settings; move that away, or choose another --out"
         failures = {task.job.name: moved for task, state in tasks.items() if state == "other settings"}
@@ -146,13 +178,16 @@ def sweep(
         for task in (task for task, state in tasks.items() if state == "finished"):
             task.finish(keep, task.job in firsts)
         print(f"{len(tasks) - len(waiting) - len(failures)} of {len(tasks)} runs are finished; {len(waiting)} to run")
-        results = _locally(waiting, jobs) if slurm is None else _on_slurm(waiting, slurm)
-        for count, (task, failure) in enumerate(results, 1):
-            print(f"[{count}/{len(waiting)}] {task.job.name} {'failed' if failure else 'finished'}", flush=True)
-            if failure:
-                failures[task.job.name] = failure
-            else:
-                task.finish(keep, task.job in firsts)
+        results = (
+            _locally(waiting, jobs) if slurm is None else run_array(waiting, slurm, out.resolve() / ".sweep/slurm")
+        )
+        with closing(results):
+            for count, (task, failure) in enumerate(results, 1):
+                print(f"[{count}/{len(waiting)}] {task.job.name} {'failed' if failure else 'finished'}", flush=True)
+                if failure:
+                    failures[task.job.name] = failure
+                else:
+                    task.finish(keep, task.job in firsts)
     for name, failure in failures.items():
         print(f"{name}: {failure}", file=sys.stderr)
     require(
@@ -162,54 +197,50 @@ def sweep(
     return out
 
 
-def _locally(tasks: list[Task], jobs: int | None) -> Iterator[tuple[Task, str | None]]:
-    """Each job gets one GPU in turn, and its share of the processor's threads."""
+def _locally(tasks: list[Task], jobs: int | None) -> Generator[tuple[Task, str | None]]:
+    """Each task as it ends, with the reason if it failed. Closing the generator stops the rest."""
+    free, waiting = _shares(jobs), tasks[::-1]
+    running: dict[subprocess.Popen, tuple[Task, dict[str, str]]] = {}
+    try:
+        while waiting or running:
+            if waiting and free:
+                task = waiting.pop()
+                try:
+                    with stoppable(held=True):  # or a process could start and never be stopped
+                        process = task.start(free[0])
+                        running[process] = task, free.pop(0)
+                except FFBenchError as error:
+                    yield task, str(error)
+                continue
+            time.sleep(POLL_SECONDS)
+            for process in [each for each in running if each.poll() is not None]:
+                task, share = running.pop(process)
+                free.append(share)
+                yield task, task.failure(process.returncode)
+    finally:
+        _stop(list(running))
+
+
+def _shares(jobs: int | None) -> list[dict[str, str]]:
+    """The environment of each job: one GPU in turn, and its share of the processor's threads."""
     gpus = [str(index) for index in range(torch.cuda.device_count())]
     gpus = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(gpus)).split(",") if gpus else []
-    jobs, free = jobs or len(gpus) or 1, SimpleQueue[dict[str, str]]()
-    for slot in range(jobs):
-        threads = {"OMP_NUM_THREADS": str(max(torch.get_num_threads() // jobs, 1))}
-        free.put(threads | ({"CUDA_VISIBLE_DEVICES": gpus[slot % len(gpus)]} if gpus else {}))
-
-    def run(task: Task) -> tuple[Task, str | None]:
-        environment = free.get()
-        try:
-            return task, task(environment)
-        finally:
-            free.put(environment)
-
-    pool = ThreadPoolExecutor(jobs)
-    try:
-        yield from (future.result() for future in as_completed([pool.submit(run, task) for task in tasks]))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    jobs = jobs or len(gpus) or 1
+    threads = dict.fromkeys(COUNTS, str(max(torch.get_num_threads() // jobs, 1)))
+    return [threads | ({"CUDA_VISIBLE_DEVICES": gpus[slot % len(gpus)]} if gpus else {}) for slot in range(jobs)]
 
 
-def _on_slurm(tasks: list[Task], settings: Sequence[str]) -> Iterator[tuple[Task, str | None]]:
-    require(find_spec("submitit"), 'Slurm needs one more library: pip install "ffbench[slurm]".')
-    require(shutil.which("sbatch") and shutil.which("srun"), "Slurm is not installed here; drop --slurm.")
-    require(
-        all("=" in each for each in settings), "--slurm takes settings such as slurm_partition=gpu timeout_min=600."
-    )
-    import submitit
+def _stop(processes: list[subprocess.Popen]) -> None:
+    """Ask the runs to stop, and wait until they have saved."""
+    for process in processes:
+        process.terminate()
+    for process in processes:
+        process.wait()
 
-    if not tasks:
-        return
-    given = {key: yaml.safe_load(value) for key, _, value in (each.partition("=") for each in settings)}
-    executor = submitit.AutoExecutor(tasks[0].out / ".sweep/slurm", cluster="slurm")
-    try:
-        executor.update_parameters(name="ffbench", **SLURM | given)
-        submitted = dict(zip(executor.submit_array(tasks), tasks, strict=True))
-    except (NameError, ValueError, AssertionError, submitit.core.utils.FailedJobError) as error:
-        raise FFBenchError(f"Slurm refused the runs: {' '.join(str(error).split())[:300]}") from error
-    try:
-        for job in submitit.helpers.as_completed(list(submitted), poll_frequency=2):
-            task = submitted.pop(job)
-            failure = job.exception()
-            yield task, str(failure).strip().splitlines()[0] if failure else job.result()
-    finally:
-        for job in submitted:  # a later sweep would otherwise start them a second time
-            job.cancel(check=False)
+
+def _signal_of(status: int) -> int:
+    """The signal that killed a process or that it obeyed, or 0."""
+    return -status if status < 0 else max(status - 128, 0)
 
 
 def _holds(path: Path, record: dict) -> bool:
