@@ -5,7 +5,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 DEVICE = torch.device("meta")
-MAY_MIX = {"copy_", "_has_compatible_shallow_copy_type", "__set__"}
+MAY_MIX = {"tensor_split", "copy_", "_has_compatible_shallow_copy_type", "__set__"}
 
 
 class Remote(torch.Tensor):
