@@ -11,7 +11,10 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from ffbench.core import patches
 from ffbench.core.records import Observations, Queries
-from ffbench.models import FieldFormer, Hybrid, fieldformer, layers, muon
+from ffbench.models import FieldFormer, Hybrid, layers
+from ffbench.models.fieldformer import model as fieldformer
+from ffbench.models.hybrid import muon
+from ffbench.models.layers import precision, products
 from ffbench.models.layers.dropout import dropout
 
 
@@ -46,7 +49,7 @@ def by_pytorch_layers(block, tokens, visible):
 
 @pytest.mark.parametrize(("bfloat16", "tolerance"), [(False, 1e-4), (True, 0.04)])
 def test_outputs_and_gradients_match_float64(monkeypatch, bfloat16, tolerance):
-    monkeypatch.setattr(layers, "has_bfloat16", lambda device: bfloat16)
+    monkeypatch.setattr(precision, "has_bfloat16", lambda device: bfloat16)
     monkeypatch.setattr(fieldformer, "CACHED_VALUES", 5 * 128 * 128)
     model, record = paper_size()
     reference, batch = copy.deepcopy(model).double().train(), drawn(model, record)
@@ -56,6 +59,7 @@ def test_outputs_and_gradients_match_float64(monkeypatch, bfloat16, tolerance):
     trained.square().mean().backward()
 
     monkeypatch.setattr(layers.Block, "forward", by_pytorch_layers)
+    monkeypatch.setattr(layers.Block, "pooled", lambda block, *given: layers.masked_mean(block(*given), given[1]))
     queries = Queries(batch.sample.queries.coordinates.double(), batch.sample.queries.sensors)
     sample = replace(batch.sample, values=batch.sample.values.double(), positions=batch.sample.positions.double())
     expected = reference(replace(sample, queries=queries))
@@ -78,7 +82,40 @@ def test_dropout_is_unbiased_and_independent(rate):
         assert ((first == 0) & (other == 0)).float().mean().item() == pytest.approx(rate**2, abs=0.003)
 
 
-def test_a_step_never_reads_from_the_device_or_copies_to_it():
+@pytest.mark.parametrize(("inputs", "outputs"), [(16, 48), (48, 16)])
+def test_onednn_products_have_the_right_first_and_second_derivatives(monkeypatch, inputs, outputs):
+    monkeypatch.setattr(products, "HAS_ONEDNN", torch.backends.mkldnn.is_available())
+    torch.manual_seed(0)
+    start = [torch.randn(8, 130, inputs), torch.randn(outputs, inputs) / 5, torch.randn(outputs)]
+
+    def derivatives(linear, dtype):
+        given = [each.to(dtype).requires_grad_() for each in start]
+        answer = linear(*given)
+        first = torch.autograd.grad(answer.sin().sum(), given, create_graph=True)
+        return answer, *first, *torch.autograd.grad(sum(each.square().mean() for each in first), given)
+
+    ours, right = derivatives(products.linear, torch.float32), derivatives(nn.functional.linear, torch.float64)
+    for found, expected in zip(ours, right, strict=True):
+        assert (found - expected).norm() < 1e-4 * expected.norm()
+
+
+@pytest.mark.parametrize("size", [1, 30])  # at 30 the exponentials overflow
+def test_attention_in_bfloat16_hides_keys_at_any_size_of_score(size):
+    torch.manual_seed(0)
+    attention, tokens, keep = layers.Attention(16, 2).eval(), torch.randn(6, 10, 16), torch.rand(6, 10) < 0.6
+    keep[:, 0], keep[5] = True, False
+    tokens = torch.where(keep[..., None], tokens, size * tokens)
+    with torch.no_grad():
+        expected = attention(tokens, tokens, tokens, keep)
+        with torch.autocast("cpu", torch.bfloat16):
+            found = attention.among(tokens, keep)
+    assert found.isfinite().all()
+    torch.testing.assert_close(found[keep].float(), expected[keep], atol=0.02, rtol=0)
+
+
+def test_a_step_never_reads_from_the_device_or_copies_to_it(monkeypatch):
+    monkeypatch.setattr(torch.Tensor, "is_cpu", False)
+
     class Watch(TorchDispatchMode):
         def __torch_dispatch__(self, function, types, arguments=(), options=None):
             name = function.__name__.partition(".")[0]
@@ -99,6 +136,7 @@ def test_a_step_never_reads_from_the_device_or_copies_to_it():
         assert torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0).shape == ()
 
 
+@pytest.mark.slow
 def test_the_encoder_compiles_as_one_graph():
     model, _ = paper_size(dropout=0.1)
     features, visible = torch.randn(2, 16, 7), torch.rand(2, 16) < 0.8

@@ -1,6 +1,6 @@
 """``python -m ffbench``."""
 
-from ffbench.cli import main
+from ffbench.cli import console
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    console()

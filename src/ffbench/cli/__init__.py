@@ -1,10 +1,14 @@
 """The ``ffbench`` command: parses and dispatches. Heavy libraries are imported only once a command needs them."""
 
 import argparse
+import atexit
+import gc
 import io
+import os
 import pkgutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from importlib.util import find_spec
 from typing import NoReturn
@@ -45,9 +49,24 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+@contextmanager
+def _importing() -> Iterator[None]:
+    """Spare the garbage collector the libraries' million objects, which costs a quarter of the time to import them."""
+    if "torch" in sys.modules or not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 def _dispatch(arguments: list[str]) -> None:
     if arguments and arguments[0] in JOBS:
-        from ffbench import runner
+        with _importing():
+            from ffbench import runner
 
         if arguments[0] == "fit":
             runner.fit(arguments[1:])
@@ -55,7 +74,9 @@ def _dispatch(arguments: list[str]) -> None:
             runner.evaluate(arguments[0], arguments[1:])
         return
     options = vars(_parser().parse_args(arguments))
-    pkgutil.resolve_name(options.pop("run"))(**options)
+    with _importing():
+        command = pkgutil.resolve_name(options.pop("run"))
+    command(**options)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -73,4 +94,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 130
     except Stopped as stop:
         return stop.status
+    finally:
+        gc.unfreeze()
     return 0
+
+
+def console() -> NoReturn:
+    """The program. It ends without taking the libraries apart object by object, which takes a second."""
+    status = main()
+    if sys.argv[1:2] == ["fit"]:  # users' own callbacks and loggers may count on a full shutdown
+        sys.exit(status)
+    atexit._run_exitfuncs()
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(AttributeError, OSError):  # there is none, or its reader has gone
+            stream.flush()
+    os._exit(status)

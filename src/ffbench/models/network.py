@@ -86,7 +86,7 @@ class Network(Model):
 
     def optimiser(self) -> torch.optim.Optimizer:
         rate, decay = self.budget.learning_rate, self.budget.weight_decay
-        fused = self.mean.is_cuda and not any(parameter.is_complex() for parameter in self.parameters())
+        fused = not any(parameter.is_complex() for parameter in self.parameters())
         return torch.optim.AdamW(
             self.parameters(), rate, (0.9, 0.99), weight_decay=decay, foreach=not fused, fused=fused
         )

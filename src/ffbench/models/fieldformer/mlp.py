@@ -18,7 +18,7 @@ class FieldFormerMLP(FieldFormer):
 
         self.blocks = nn.ModuleList(layer() for _ in range(self.layers))
 
-    def pool(self, tokens: Tensor, visible: Tensor) -> Tensor:
+    def pool(self, tokens: Tensor, visible: Tensor | None) -> Tensor:
         for block in self.blocks:
             tokens = tokens + block(tokens)
         return masked_mean(tokens, visible)

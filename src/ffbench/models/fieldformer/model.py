@@ -108,7 +108,7 @@ class FieldFormer(Network):
         blocks = (Block(self.width, self.heads, 2 * self.width, self.dropout) for _ in range(self.layers))
         self.blocks = nn.ModuleList(blocks)
 
-    def pool(self, tokens: Tensor, visible: Tensor) -> Tensor:
+    def pool(self, tokens: Tensor, visible: Tensor | None) -> Tensor:
         """Encode tokens (N, L, D), and reduce those that are ``visible`` (N, L) to one vector each."""
         *early, last = self.blocks
         for block in early:
@@ -145,7 +145,8 @@ class FieldFormer(Network):
         return outputs * answered
 
     def encode(self, features: Tensor, visible: Tensor) -> Tensor:
-        return self.pool(self.embed(features), visible)
+        is_full = features.is_cpu and not torch.compiler.is_compiling() and bool(visible.all())  # a GPU would wait
+        return self.pool(self.embed(features), None if is_full else visible)
 
     def _encode_fast(self, features: Tensor, visible: Tensor) -> Tensor:
         """:meth:`encode`, compiled for a GPU, and in parts that fit the cache when a CPU predicts."""

@@ -22,6 +22,10 @@ def full_precision() -> Iterator[None]:
         _FULL_PRECISION.reset(token)
 
 
+def needs_full_precision() -> bool:
+    return _FULL_PRECISION.get()
+
+
 def fast_precision(module: nn.Module, like: Tensor, predicting_too: bool = False) -> torch.autocast:
     """bfloat16 products, on hardware that has them natively, while ``module`` trains."""
     wanted = (module.training or predicting_too) and like.dtype == torch.float32 and not _FULL_PRECISION.get()
