@@ -61,6 +61,7 @@ WAVES = {"grid": 24, "frames": 500, "duration": 2.0, "sensors": 16, "start_lengt
 CROWDED = {"grid": 16, "frames": 600, "duration": 4.0, "sensors": 60, "noise": 0.02, "sponge_nodes": 2}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "settings", "share"),
     [

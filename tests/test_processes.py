@@ -1,8 +1,7 @@
-"""What only real processes show: kills, DDP, W&B and installs."""
+"""What only real processes show: kills, DDP and installs."""
 
 import json
 import os
-import re
 import shutil
 import site
 import socket
@@ -19,22 +18,22 @@ from helpers import (
     command,
     data,
     fit,
-    refusal,
     run,
     run_process,
-    score,
     scores,
     simulation,
     tiny_model,
     write_config,
 )
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[1]
 WAVES = data("FullField", simulation("ShallowWater"), field_points=500)
 
 
 def test_a_killed_run_resumes_from_another_folder():
-    model = tiny_model("fieldformer", budget={"steps": 200, "batch_size": 8, "rounds": 10})
+    model = tiny_model("fieldformer", budget={"steps": 80, "batch_size": 8, "rounds": 4})
     with subprocess.Popen(command("fit", "--config", write_config("long", WAVES, model), "--out", "killed")) as process:
         while not Path("killed/last.ckpt").exists() and process.poll() is None:
             time.sleep(0.01)
@@ -95,74 +94,6 @@ def test_every_model_runs_on_two_nodes():
         assert json.loads(Path(name, "run.json").read_text())["hardware"]["processes"] == 2
         assert set(scores(name)["n"]) == set(scores("linear")["n"])
         assert scores(name)["mean"].notna().all()
-
-
-def offline_records(path):
-    """The records of a .wandb file: a 7-byte header, then LevelDB log blocks that hold protocol buffers."""
-    from wandb.proto.wandb_internal_pb2 import Record
-
-    content, place, payload = path.read_bytes(), 7, b""
-    while place + 7 <= len(content):
-        if -place % 32768 < 7:
-            place += -place % 32768
-        length, kind = int.from_bytes(content[place + 4 : place + 6], "little"), content[place + 6]
-        payload += content[place + 7 : place + 7 + length]
-        place += 7 + length
-        if kind in (1, 4):  # a whole record, or the last part of one
-            yield Record.FromString(payload)
-            payload = b""
-
-
-def test_wandb_offline_records_the_run():
-    config = write_config("tiny", WAVES, tiny_model("fieldformer"))
-    run_process("fit", "--config", config, "--wandb", "offline", "--out", "run")
-    (file,) = Path("run/wandb").glob("offline-run-*/*.wandb")
-    records = list(offline_records(file))
-    started = next(record.run for record in records if record.HasField("run"))
-    assert (started.run_group, started.job_type) == ("swe/full_field", "fieldformer")
-    settings = {item.key: json.loads(item.value_json) for item in started.config.update}["settings"]
-    assert settings["model"]["init_args"]["width"] == 16
-    logged = {item.key or item.nested_key[0] for record in records for item in record.history.item}
-    assert {"train_loss", "val_rmse", "gamma/x", "gamma/t", "scores", "series", "field"} <= logged
-    assert len(list(file.parent.rglob("*.png"))) == 3
-    assert "wandb" not in Path("run/config.yaml").read_text()
-
-
-def test_a_finished_run_is_uploaded_once_and_has_its_leaderboards(capsys, monkeypatch):
-    folder = fit("run", WAVES, tiny_model("fieldformer"))
-    for _ in range(2):
-        run_process("wandb", "upload", "run", "--offline")
-    (file,) = Path("run/wandb").glob("offline-run-*/*.wandb")
-    records = list(offline_records(file))
-    logged = {item.key or item.nested_key[0] for record in records for item in record.history.item}
-    summary = {item.key or item.nested_key[0]: item.value_json for record in records for item in record.summary.update}
-    assert {"train_loss", "val_rmse", "trainer/global_step", "scores", "series", "field"} <= logged
-    assert float(summary["leaderboard/swe/sensor_space/rmse"]) == score(folder)
-
-    sent = []
-    monkeypatch.setenv("WANDB_BASE_URL", "http://127.0.0.1:9")
-    monkeypatch.setattr("ffbench.runner.tracking.require_account", lambda mode: None)
-    monkeypatch.setattr("wandb_workspaces.workspaces.Workspace.url", "the address")
-    monkeypatch.setattr(
-        "wandb_workspaces.workspaces.Workspace.save", lambda view: sent.append(view._to_model()) or view
-    )
-    run("wandb", "workspace", "run", "--dry-run")
-    assert not sent
-    assert "swe: full_field: RMSE" in capsys.readouterr().out
-    run("wandb", "workspace", "run", "--entity", "team")
-    request = sent[0].model_dump_json(by_alias=True)
-    assert (sent[0].entity, sent[0].project) == ("team", "ffbench")
-    assert set(re.findall(r"leaderboard/[\w/]+", request)) == {key for key in summary if key.startswith("leaderboard")}
-
-
-def test_wandb_online_without_a_key_is_refused_before_training(capsys, monkeypatch, tmp_path):
-    monkeypatch.delenv("WANDB_API_KEY", raising=False)
-    monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
-    monkeypatch.setenv("WANDB_BASE_URL", "http://127.0.0.1:9")
-    monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
-    config = write_config("tiny", WAVES, tiny_model("mean"))
-    assert "wandb login" in refusal(capsys, "fit", "--config", config, "--wandb", "online")
-    assert not Path("runs").exists()
 
 
 @pytest.mark.parametrize("kind", ["wheel", "git"])

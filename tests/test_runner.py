@@ -116,6 +116,7 @@ def interrupted(dataset, batch, model=MODEL):
     return Path("crashed").rename("moved")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("dataset", "batch"), [(WAVES, 8), (data("Holdout", folds=3), 12), (data("Holdout", folds=3), 19)]
 )
@@ -128,6 +129,7 @@ def test_a_resumed_run_ends_as_an_unbroken_one(dataset, batch):
     pd.testing.assert_frame_equal(scores("again"), scores(whole))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["hybrid", "svgp", "siren_pinn"])
 def test_models_with_state_of_their_own_resume_exactly(name):
     model = tiny_model(name, steps=6)
