@@ -114,7 +114,9 @@ def assert_later_fields_do_not_leak(model):
     xr.testing.assert_equal(first.drop_vars("true"), xr.load_dataset(poisoned / "field.nc").drop_vars("true"))
 
 
-@pytest.mark.parametrize("name", ["past_covariance", "recfno", "senseiver"])
+@pytest.mark.parametrize(
+    "name", ["past_covariance", *(pytest.param(name, marks=pytest.mark.slow) for name in ("recfno", "senseiver"))]
+)
 def test_later_fields_do_not_leak(name):
     assert_later_fields_do_not_leak(tiny_model(name))
 

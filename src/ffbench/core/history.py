@@ -12,6 +12,8 @@ from ffbench.core.domain import Domain
 YEAR = 8765.82
 """In hours."""
 HARMONICS = 3
+MOST_STEPS = 2000
+"""Of a longer history, this many give the covariance by which sensors are placed."""
 NUGGET = 0.04
 """The share of the mean variance that is added to each sensor's own, which keeps its weights small."""
 STEPS_PER_SENSOR = 8
@@ -117,7 +119,8 @@ class HistoryCovariance:
         steps = slice(None) if learned is None else learned
         basis = cycle_basis(domain, len(series), len(series[steps]))
         self.departures = departures_from(basis, mean_cycles(basis[steps], series[steps]), series)
-        self.positions, self._sample = positions, self.departures[steps].nan_to_num().double()
+        sample = self.departures[steps]
+        self.positions, self._sample = positions, sample[evenly(len(sample), MOST_STEPS)].nan_to_num().double()
         weight = sensors / (sensors + len(self._sample) / STEPS_PER_SENSOR)
         self.taper = Taper.fitted(domain, positions, self._sample, weight)
         self._variances = self._sample.square().mean(0)

@@ -10,6 +10,7 @@ from torch import Tensor
 MOST_CANDIDATES = 5000
 MOST_TARGETS = 2000
 MOST_NEW = 200
+MOST_PRESENT = 3000
 SWEEPS = 4
 """The most times that every chosen sensor is taken up and put down again."""
 
@@ -24,7 +25,8 @@ class Covariance(Protocol):
     def variances(self, places: Tensor) -> Tensor: ...
 
 
-def _among_sensors(covariance: Covariance, sensors: Tensor) -> Tensor:
+def among_sensors(covariance: Covariance, sensors: Tensor) -> Tensor:
+    """The covariance (S, S) of the readings."""
     return covariance.between(sensors, sensors) + covariance.noise * torch.eye(len(sensors))
 
 
@@ -33,7 +35,7 @@ def whitened(covariance: Covariance, sensors: Tensor, places: Tensor) -> tuple[T
 
     An innovation is what a reading adds to those before it, so row s of the second, squared, is that sensor's gain.
     """
-    factor = torch.linalg.cholesky(_among_sensors(covariance, sensors))
+    factor = torch.linalg.cholesky(among_sensors(covariance, sensors))
     return factor, torch.linalg.solve_triangular(factor, covariance.between(sensors, places), upper=False)
 
 
@@ -45,7 +47,7 @@ def error_variances(covariance: Covariance, sensors: Tensor, targets: Tensor) ->
 
 def removal_losses(covariance: Covariance, sensors: Tensor, targets: Tensor) -> Tensor:
     """(S,): how far that variance rises without each sensor, while all the others stay."""
-    precision = torch.linalg.inv(_among_sensors(covariance, sensors))
+    precision = torch.linalg.inv(among_sensors(covariance, sensors))
     return (precision @ covariance.between(sensors, targets)).square().mean(1) / precision.diagonal()
 
 
@@ -78,12 +80,13 @@ class _Gains:
         return squares / (self.variances - (weights * links).sum(0)).clamp(min=self.noise)
 
 
-def choose(channels: Sequence[Covariance], present: Tensor, candidates: Tensor, targets: Tensor, count: int) -> Tensor:
+def choose(channels: Sequence[tuple[Covariance, Tensor]], candidates: Tensor, targets: Tensor, count: int) -> Tensor:
     """``count`` of the candidates, the most useful first. Each channel's gain counts as a share of its own error.
 
-    They are chosen greedily, and then each in turn moves to the best place beside the others.
+    A channel is its covariance and the present sensors that read it.
+    The new ones are chosen greedily, and then each in turn moves to the best place beside the others.
     """
-    gains = [_Gains(each, present, candidates, targets) for each in channels]
+    gains = [_Gains(each, present, candidates, targets) for each, present in channels]
 
     def best(others: list[int], among: list[int] | None = None) -> int:
         total = torch.stack([each.beside(others) for each in gains]).sum(0)

@@ -74,7 +74,7 @@ class PastFields(Regime):
         ]
         candidates = usable[evenly(len(usable), placement.MOST_CANDIDATES)]
         targets = evenly(len(cells), placement.MOST_TARGETS)
-        chosen = placement.choose(channels, targets[:0], candidates, targets, self.sensors)
+        chosen = placement.choose([(each, targets[:0]) for each in channels], candidates, targets, self.sensors)
         return with_sensors(dataset, cells[chosen.numpy()], self.seed)
 
     def _ends(self, dataset: xr.Dataset) -> tuple[int, int]:
