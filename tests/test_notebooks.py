@@ -14,6 +14,7 @@ SMALL = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*.ipynb")), ids=lambda path: path.stem)
 def test_a_notebook_runs(path):
     notebook, (settings, expected) = nbformat.read(path, 4), SMALL[path.stem]

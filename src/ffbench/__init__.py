@@ -6,11 +6,14 @@ from typing import TYPE_CHECKING, Any
 from ffbench.core.threads import share_processor
 
 if TYPE_CHECKING:
+    from ffbench.workflows.check.command import check
     from ffbench.workflows.impute.command import impute
     from ffbench.workflows.mapping.command import map_field
+    from ffbench.workflows.place.command import place
+    from ffbench.workflows.summarise.command import summarise
 
-__version__ = "0.2.0"
-__all__ = ["impute", "map_field"]
+__version__ = "0.3.0"
+__all__ = ["check", "impute", "map_field", "place", "summarise"]
 _WORKFLOWS = {"impute": "impute", "map_field": "mapping", "check": "check", "summarise": "summarise", "place": "place"}
 
 share_processor()  # before torch starts its threads
