@@ -7,6 +7,8 @@ import pandas as pd
 import pytest
 from reading import estimates, names, read, series, written
 
+import ffbench
+
 FOLDER = Path(__file__).parent / "awkward_files"
 
 
@@ -119,3 +121,21 @@ def test_degrees_minutes_and_seconds():
 
 def test_longitudes_across_greenwich_are_neighbours():
     assert np.ptp(read(FOLDER / "across_greenwich.csv").positions()[:, 0]) < 150_000
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("file", "options", "column", "expected", "within"),
+    [
+        ("logger_channels.dat", {}, "WD_1_WVc", [358], 2),
+        ("logger_channels.dat", {}, "SWC_05_Avg", [0.3135], 0.001),
+        ("direction_in_tens.csv", {}, "Wind Dir (10s deg)", [36], 0.5),
+        ("half_a_step_apart.csv", {}, "temp", [8.5], 0.2),
+        ("rate_changes.csv", {"step": "1h"}, "temp", [50, 51], 0.3),
+        ("daily_across_clock_change.csv", {"timezone": "Europe/Amsterdam"}, "temp", [5], 0.1),
+        ("station_moves.csv", {}, "temp", [19.9], 0.2),
+    ],
+)
+def test_the_right_fills(file, options, column, expected, within):
+    table = ffbench.impute(FOLDER / file, quiet=True, **options).filled
+    assert table[column][table[f"{column}_filled"]].tolist() == pytest.approx(expected, abs=within)

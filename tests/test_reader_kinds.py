@@ -56,6 +56,23 @@ def test_stations_that_share_no_time_under_an_unknown_name():
     assert_network(read(saved(table.sort_values("time"))))
 
 
+def test_a_remark_does_not_name_the_stations_of_several_files():
+    table = network(sky=np.random.default_rng(0).choice([f"cloud {kind}" for kind in "abcdefghijklmnop"], 144))
+    stations = read([saved(part.drop(columns="station"), f"{name}.csv") for name, part in table.groupby("station")])
+    assert_network(stations)
+
+
+def test_irregular_stations_are_told_apart_by_their_levels():
+    late = pd.to_timedelta(np.random.default_rng(0).integers(0, 3000, 144), "s")
+    table = network("thing", temp=(TEMPERATURES + np.c_[[0, 5, 10]]).ravel())
+    assert read(table.assign(time=table["time"] + late)).sensors == list("ABC")
+
+
+def test_a_table_of_facts_above_the_header():
+    facts = "latitude,longitude,elevation,utc_offset,zone\n52.5,13.4,38,0,GMT\n\n"
+    assert names(read(typed(facts + one_station().to_csv(index=False)))) == ["temp"]
+
+
 def test_sensors_within_sites():
     table = pd.concat([network(depth=0.1), network(depth=0.5, temp=TEMPERATURES.ravel() - 3)])
     stations = read(saved(table), pd.DataFrame({"station": list("ABC"), "x": [0, 1, 2], "y": 0}))

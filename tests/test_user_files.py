@@ -131,7 +131,7 @@ def test_many_numeric_codes_and_a_row_number():
 
 def test_titles_with_coordinates_and_hours_up_to_24():
     before = HOURS.shift(-1)
-    cells = pd.Series(READINGS[0]).astype(str).mask(HOURS == HOURS[3], "No data")
+    cells = pd.Series(READINGS[0]).astype(str).mask(HOURS[3] == HOURS, "No data")
     rows = [
         f"{time:%Y-%m-%d},{time.hour + 1:02}:00:00,{cell},V ugm-3" for time, cell in zip(before, cells, strict=True)
     ]

@@ -19,9 +19,7 @@ def are_stations(columns: list[Profile], rows: NDArray, has_parameter: bool) -> 
     if len(columns) < 2 or len(columns) > MOST_VARIABLES:
         return len(columns) > 1
     names, units = [each.name for each in columns], {each.unit for each in columns if each.unit}
-    physical = np.mean(
-        [means(each.name, "quantity", "angle") or (len(units) > 1 and each.physical) for each in columns]
-    )
+    physical = np.mean([each.is_quantity or (len(units) > 1 and each.physical) for each in columns])
     if physical >= 1 / 3:
         return False
     shapes = {re.sub(r"\d+", "0", re.sub(r"[^\W\d_]", "a", name)) for name in names}

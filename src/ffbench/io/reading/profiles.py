@@ -55,9 +55,13 @@ class Profile:
         return not (self.levels % 1).any()
 
     @property
+    def is_quantity(self) -> bool:
+        return means(self.name, "quantity", "angle")
+
+    @property
     def physical(self) -> bool:
         """Whether its name or its unit is that of a measured quantity."""
-        return bool(self.unit) or means(self.name, "quantity", "angle")
+        return bool(self.unit) or self.is_quantity
 
     @property
     def is_flag(self) -> bool:

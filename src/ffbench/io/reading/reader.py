@@ -10,7 +10,7 @@ from ffbench.core.errors import require
 from ffbench.io.reading.axis import Axis, Step, phases, strays, take_turns
 from ffbench.io.reading.columns import joined, labels_of, repeats
 from ffbench.io.reading.containers import Readings
-from ffbench.io.reading.layout import Roles
+from ffbench.io.reading.layout import Survey
 from ffbench.io.reading.names import listing
 from ffbench.io.reading.netcdf import MOST_VALUES
 from ffbench.io.reading.numbers import decimal_mark
@@ -19,6 +19,7 @@ from ffbench.io.reading.placing import Network
 from ffbench.io.reading.profiles import Profile, Profiles
 from ffbench.io.reading.quality import doubtful
 from ffbench.io.reading.readings import read_quantities
+from ffbench.io.reading.roles import find_layout
 from ffbench.io.reading.rows import Rows
 from ffbench.io.reading.sites import Sites, Table
 from ffbench.io.reading.stations import Stations, Timing
@@ -41,7 +42,7 @@ def read_stations(readings: Readings, sensors: Table | None = None, options: Rea
     untimed = {name: column for name, column in rows.cells.items() if name not in rows.timed}
     units = {name: unit for sheet in rows.sheets for name, unit in sheet.units.items() if unit}
     profiles = Profiles(rows.cells, units, options.decimal or decimal_mark(untimed), options)
-    layout = Roles(rows, profiles, sites, options).find()
+    layout = find_layout(Survey(rows, profiles, sites, options))
     network = Network.of(rows, layout)
     quantities = read_quantities(rows, layout, profiles, options)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ffbench.io.reading.columns import Column, code_type, first_rows, varies
+from ffbench.io.reading.columns import Column, blocks, code_type, first_rows, varies
 from ffbench.io.reading.names import means
 from ffbench.io.reading.stations import Stations
 
@@ -99,16 +99,20 @@ def _order(stations: Stations, series: NDArray, new_series: NDArray, moments: ND
         [series, new_series], dtype=code_type(len(ranks) * (max(int(series.max()), int(new_series.max(initial=0))) + 1))
     )
     keys *= len(ranks)
-    keys[: len(series)] += ranks[stations.rows.clocks[0].codes]
-    keys[len(series) :] += ranks[len(known) :][moments]
     old, new = np.split(keys, [len(series)])
+    new += ranks[len(known) :][moments]
+    for part in blocks(len(old)):
+        old[part] += ranks[stations.rows.clocks[0].codes[part]]
     if (old[1:] < old[:-1]).any():
         return np.argsort(keys, kind="stable").astype(np.int32)
     # Most tables are in order already, and merging takes half the memory of sorting.
     is_new = np.zeros(len(keys), bool)
     is_new[old.searchsorted(new) + np.arange(len(new))] = True
     order = keys.astype(np.int32, copy=False)
-    order[is_new], order[~is_new] = np.arange(len(old), len(keys)), np.arange(len(old), dtype=np.int32)
+    order[:] = ~is_new
+    np.cumsum(order, out=order)
+    order -= 1
+    order[is_new] = np.arange(len(old), len(keys), dtype=np.int32)
     return order
 
 
