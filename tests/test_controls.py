@@ -62,7 +62,7 @@ def test_the_smoothers_width_follows_the_validation_readings():
     assert 5 < chosen(1.0) < 25
 
 
-@pytest.mark.parametrize("name", ["mean", "linear", "smoother", "idw", "kriging"])
+@pytest.mark.parametrize("name", ["mean", "linear", "smoother", "idw", "kriging", "space_time"])
 def test_in_forecasting_every_control_is_persistence(name):
     folder = fit("run", data("Forecast", stations(), horizon=2), tiny_model(name))
     predicted = xr.load_dataset(folder / "predictions.nc")["predicted"].to_numpy()[..., 0]

@@ -14,14 +14,14 @@ from ffbench.evaluation import record
 from ffbench.evaluation.callback import Evaluation
 from ffbench.evaluation.environment import environment
 from ffbench.evaluation.results import Outcome, Results
-from ffbench.models import InverseDistance, Linear, Mean, Model, Smoother
+from ffbench.models import InverseDistance, Linear, Mean, Model, Smoother, SpaceTime
 from ffbench.models.checkpoint import Fold, History
 from ffbench.models.past_covariance import PastCovariance
 from ffbench.models.progress import Progress
 from ffbench.regimes.split import fingerprint
 from ffbench.runner.parser import Runner
 
-CONTROLS = (Mean, Linear, Smoother, InverseDistance)
+CONTROLS = (Mean, Linear, Smoother, InverseDistance, SpaceTime)
 
 
 class Scoring:

@@ -78,12 +78,13 @@ class _Builder:
     def __init__(self, analysis: Analysis, maps: Maps, chosen: NDArray, base: NDArray) -> None:
         self.analysis, self.maps, self.chosen, self.base, self.sheet = analysis, maps, chosen, base, analysis.sheet
         self.fill, self.holes = analysis.fills[0], analysis.sheet.holes.subset(chosen)
-        self.scale, self.series = self.fill.process.scale, self.fill.standard
+        self.scale, self.series = self.fill.process.scale, maps.series
         self.rows, self.steps = self.holes.rows, self.holes.steps
         self.unit = (base[:, DOWN] + base[:, UP]) / 2
         self.level = self.at(self.series)
+        self.jump = self.at(self.fill.standard) - self.level
         # This turns a change on the standardised scale into units.
-        self.gain = (self.scale.slope(self.level, self.rows) / self.unit).astype("f4")
+        self.gain = (self.scale.slope(self.level + self.jump, self.rows) / self.unit).astype("f4")
 
     def build(self) -> Features:
         pairs = [self._fills(), self._own_readings(), self._residuals(), self._neighbours(), self._setting()]
@@ -100,9 +101,13 @@ class _Builder:
         steps = np.clip(self.steps + shift, 0, series.shape[1] - 1)
         return series.take((self.rows if rows is None else rows) * series.shape[1] + steps)
 
-    def relative(self, standard: NDArray, scale: Scale | None = None) -> NDArray:
-        """Standardised estimates (N,), less the mean and in units."""
-        return ((scale or self.scale).inverse(standard, self.rows) - self.base[:, MEAN]) / self.unit
+    def in_units(self, standard: NDArray, scale: Scale) -> NDArray:
+        """Estimates (N,) on ``scale``, less the mean and in units."""
+        return (scale.inverse(standard, self.rows) - self.base[:, MEAN]) / self.unit
+
+    def relative(self, levels: NDArray) -> NDArray:
+        """The same for estimates of :attr:`Maps.series`."""
+        return self.in_units(levels + self.jump, self.scale)
 
     def swing(self, series: NDArray) -> NDArray:
         """How far ``series`` departs from its own bridge across the gap."""
@@ -110,7 +115,7 @@ class _Builder:
 
     def _fills(self) -> Columns:
         fills = [self.analysis.fills[index % len(self.analysis.fills)] for index in range(3)]
-        return [self.relative(self.at(fill.standard), fill.process.scale) for fill in fills], []
+        return [self.in_units(self.at(fill.standard), fill.process.scale) for fill in fills], []
 
     def _own_readings(self) -> Columns:
         series, holes, maps = self.series, self.holes, self.maps

@@ -15,6 +15,7 @@ class Maps:
     """All on the standardised scale of ``fill``.
 
     Attributes:
+        series: The completed series, less their jumps.
         residual: What the other series leave unexplained at the same step.
         memory: (D,), the steps in which that residual forgets.
         partners: (D, P), the series with the greatest partial correlations. A small sheet repeats some.
@@ -27,7 +28,8 @@ class Maps:
     """
 
     def __init__(self, fill: Fill) -> None:
-        sheet, dynamics, series = fill.sheet, fill.process.dynamics, fill.standard
+        sheet, dynamics, series = fill.sheet, fill.process.dynamics, fill.anomalies + fill.cycles
+        self.series = series
         seen, day = sheet.holes.seen.astype("f4"), sheet.day
         residual = unexplained(dynamics.slow, fill.anomalies)
         self.residual = residual = residual - row_means(residual, sheet.holes.seen)
@@ -51,7 +53,7 @@ class Maps:
 
         errors, expected = fill.leave_one_out
         self.surprises = errors / expected * seen
-        self.cycles = series - fill.anomalies
+        self.cycles = np.ascontiguousarray(np.broadcast_to(fill.cycles, series.shape))
         self.quantiles = np.quantile(series[:, :: series.shape[1] // 1000 + 1], [0.03, 0.5, 0.97], axis=1)
         self.network_mean, self.network_std = series.mean(0), series.std(0)
         self.scale = np.sqrt(row_means(np.square(sheet.values - row_means(sheet.values, seen > 0)), seen > 0))[:, 0]

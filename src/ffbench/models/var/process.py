@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ffbench.models.var.cycles import cycles_at, fit_cycles
 from ffbench.models.var.dynamics import Dynamics
 from ffbench.models.var.fitting import fit_dynamics
+from ffbench.models.var.jumps import jump_offsets
 from ffbench.models.var.series import rough_fill, row_means
 from ffbench.models.var.sheet import Sheet
 
@@ -90,8 +91,10 @@ class Process:
 
     def fill(self, sheet: Sheet) -> Fill:
         cycles = cycles_at(self.cycles, sheet.hours)
-        guess = rough_fill(self.scale.forward(sheet.values) - cycles, sheet.holes, sheet.channels)
-        return Fill(self, sheet, self.dynamics.complete(guess, sheet.holes), cycles)
+        anomalies = self.scale.forward(sheet.values) - cycles
+        jumps = jump_offsets(anomalies, sheet.holes.seen)
+        guess = rough_fill(anomalies - jumps, sheet.holes, sheet.channels)
+        return Fill(self, sheet, self.dynamics.complete(guess, sheet.holes), cycles, jumps)
 
     def to_plain(self) -> dict[str, Any]:
         return asdict(self)
@@ -103,16 +106,17 @@ class Process:
 
 @dataclass(eq=False)
 class Fill:
-    """A sheet as a process completes it. ``anomalies`` (D, T) and ``cycles`` (D, T, or zero) are standardised."""
+    """A sheet as a process completes it. Its three parts are standardised, and each is (D, T) or zero."""
 
     process: Process
     sheet: Sheet
     anomalies: NDArray
     cycles: NDArray
+    jumps: NDArray
 
     @cached_property
     def standard(self) -> NDArray:
-        return self.anomalies + self.cycles
+        return self.anomalies + self.cycles + self.jumps
 
     @cached_property
     def leave_one_out(self) -> tuple[NDArray, NDArray]:
@@ -138,5 +142,10 @@ def fit_process(sheet: Sheet, power: float, start: Fill | None = None) -> Fill:
 
     profiles = profiles_of(completed)
     cycles = cycles_at(profiles, sheet.hours)
-    process = Process(scale, profiles, fit_dynamics(completed - cycles, sheet))
-    return Fill(process, sheet, process.dynamics.complete(completed - cycles, holes), cycles)
+    jumps = jump_offsets(completed - cycles, holes.seen)
+    anomalies = completed - cycles - jumps
+    if jumps.ndim:  # the fills so far are smeared
+        near = holes.subset(np.flatnonzero(jumps.take(holes.cells)))
+        anomalies = near.filled(anomalies, near.bridge(anomalies))
+    process = Process(scale, profiles, fit_dynamics(anomalies, sheet))
+    return Fill(process, sheet, process.dynamics.complete(anomalies, holes), cycles, jumps)

@@ -13,7 +13,7 @@ from ffbench.models.var.analysis import Analysis, in_original_units
 from ffbench.models.var.cycles import cycles_at
 from ffbench.models.var.process import Process
 from ffbench.models.var.spread import Variograms
-from ffbench.models.var.tiles import CELLS, Table, Tile, Tiling
+from ffbench.models.var.tiles import Table, Tile, Tiling
 
 UNFITTED: list[dict[str, Any]] = [{"start": 0.0, "tiles": []}]
 """The periods of a model that has met no series."""
@@ -31,7 +31,7 @@ class Solution:
         self.record, self.horizon, self.powers = record, problem.horizon, powers
         self.table = Table(record, problem)
         self.tiling = Tiling(self.table, periods, causal=bool(self.horizon))
-        self.small = record.values.numel() <= CELLS
+        self.small = self.table.is_small
         self._analyses: dict[Tile, Analysis] = {}
         self._answers: dict[Tile, tuple[NDArray, NDArray]] = {}
         self._forecasts: dict[Tile, tuple[NDArray, NDArray]] = {}

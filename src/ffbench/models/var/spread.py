@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ffbench.models.var.jumps import WIDEST
 from ffbench.models.var.process import Fill
 from ffbench.models.var.series import Holes, moving_mean, row_means
 
@@ -51,6 +52,9 @@ class Variograms:
             at = np.searchsorted(dark.steps, holes.steps[inside])
             blackout = _bridge_variance(self.total, holes.rows[inside], dark.before[at], dark.after[at])
             variance[inside] = np.maximum(variance[inside], blackout)
+        if fill.jumps.ndim:  # a jump may lie anywhere in a short gap
+            first, last, own = (fill.jumps.take(cells) for cells in (*holes.ends, holes.cells))
+            variance += ((own - first) * (last - own)).clip(0) * (holes.run < WIDEST)
         return np.sqrt(variance)
 
     def ahead(self, rows: NDArray, steps: NDArray) -> NDArray:
@@ -117,7 +121,7 @@ def signs(fill: Fill, std: NDArray) -> NDArray:
     holes, (errors, expected) = fill.sheet.holes, fill.leave_one_out
     seen = holes.seen.astype("f4")
     sizes = np.minimum(abs(errors) / expected, 10) * seen
-    usual = 0.7
+    usual = max(float(sizes.sum() / (seen.sum() + 1e-9)), 0.05)
 
     def around(width: int) -> NDArray:
         total, count = (moving_mean(part, width) * width for part in (sizes, seen))

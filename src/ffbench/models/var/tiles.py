@@ -66,6 +66,11 @@ class Table:
         if record.covariates is not None and record.covariates.shape[-1] == len(problem.covariates):
             self.parts.append(record.covariates.cpu().numpy())
 
+    @property
+    def is_small(self) -> bool:
+        """Whether it has no more cells than one tile may."""
+        return self.record.values.numel() <= CELLS
+
     @cached_property
     def places(self) -> NDArray:
         """(S, 3): each sensor's position, and then a number that tells apart sensors in the same position."""
