@@ -1,4 +1,4 @@
-# delhi_pollution_hybrid.yaml, cut to under a minute.
+# A small hybrid that trains in under a minute, from its own first guess.
 data: data/delhi_pollution.yaml
 model:
   class_path: ffbench.models.Hybrid
@@ -9,6 +9,6 @@ model:
     heads: 2
     layers: 2
     dropout: 0.0
-    start: {rounds: 2, copied: 0.0, points: 0.1}
+    gaps: {outages: 0.0, group_outages: 0.0, blackouts: 0.0}
     hide_sensors: 0.0
     budget: {steps: 400, batch_size: 10, rounds: 1}

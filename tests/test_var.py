@@ -161,6 +161,10 @@ def test_tiles_answer_nearly_as_well_as_one_sheet(monkeypatch):
     assert [len(period["tiles"]) for period in model.learned.values["periods"]] == [3, 3]
     assert whole < tiled < 1.1 * whole
 
+    record = record_of(truth, hidden)
+    first, again = (answers(model, record, hidden) for _ in range(2))  # the second time from whole tiles of answers
+    np.testing.assert_allclose(first, again)
+
 
 def test_a_constant_series_stays_constant():
     rng = np.random.default_rng(0)

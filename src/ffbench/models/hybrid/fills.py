@@ -7,15 +7,17 @@ from ffbench.models.hybrid.first_guess import FirstGuess
 from ffbench.models.var.start import FILLS
 
 FILL_ALTERNATIVES = 2
-FILL_CLUES = FILL_ALTERNATIVES + 7
+FILL_FEATURES = FILL_ALTERNATIVES + 7
 
 
-def with_fills(first: FirstGuess, clues: Tensor, fills: Tensor | None, values: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The guess (B, S, W, C), the size of its error in units of ``first.scale``, and ``clues`` with those of the fills.
+def with_fills(
+    first: FirstGuess, features: Tensor, fills: Tensor | None, values: Tensor
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The guess (B, S, W, C), its error's size in units of ``first.scale``, and ``features`` with the fills' added.
 
     Args:
         first: The hybrid's own guess, which stands wherever there is no fill.
-        clues: (B, S, W, C, K), with the other estimates first.
+        features: (B, S, W, C, K), with the other estimates first.
         fills: (B, S, W, C, :data:`FILLS`), on the warped scale.
         values: (B, S, W, C), the readings on that scale.
     """
@@ -31,4 +33,4 @@ def with_fills(first: FirstGuess, clues: Tensor, fills: Tensor | None, values: T
     plain = [(surprise / (std + 0.02 * first.scale)).asinh(), spread.log(), guess, known]
     added = torch.stack([*(part / first.scale for part in sized), *plain], -1).nan_to_num().clamp(-12, 12)
     estimates, others = added.tensor_split([FILL_ALTERNATIVES], -1)
-    return guess, spread, torch.cat([estimates, clues, others], -1)
+    return guess, spread, torch.cat([estimates, features, others], -1)

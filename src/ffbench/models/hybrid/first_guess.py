@@ -1,4 +1,4 @@
-"""The hybrid's global part: a cheap estimate from a long context, and the clues from which a network corrects it.
+"""The hybrid's global part: a cheap estimate from a long context, and the features for correcting it.
 
 Series here are (B, C, S, L), so that both time and sensors are reached by plain matrix operations.
 """
@@ -13,7 +13,7 @@ from ffbench.core.interpolation import Bridge
 SPANS = (3, 12, 48)
 """The radii of the moving means of a sensor's deviation."""
 ALTERNATIVES = 5 + len(SPANS)
-CLUES = ALTERNATIVES + 22
+FEATURES = ALTERNATIVES + 22
 
 
 @dataclass(eq=False)
@@ -23,7 +23,7 @@ class FirstGuess:
     Attributes:
         guess: (B, S, W, C), the other sensors' mean plus the sensor's own deviation from it, bridged in time.
         scale: (B, 1, 1, C), the size of those deviations.
-        clues: (B, S, W, C, :data:`CLUES`). The first :data:`ALTERNATIVES` are other estimates less ``guess``, in
+        features: (B, S, W, C, :data:`FEATURES`). The first :data:`ALTERNATIVES` are other estimates less ``guess``, in
             units of ``scale``.
         completed: (B, C, S, L), every series of the whole context with its gaps roughly filled.
         own: The bridge over those gaps.
@@ -31,14 +31,14 @@ class FirstGuess:
 
     guess: Tensor
     scale: Tensor
-    clues: Tensor
+    features: Tensor
     completed: Tensor
     own: Bridge
 
 
 @torch.no_grad()
 def first_guess(values: Tensor, distances: Tensor, window: slice, day: float) -> FirstGuess:
-    """Work out the guess and its clues.
+    """Work out the guess and its features.
 
     Args:
         values: (B, S, L, C), standardised, with NaN where nothing is visible.
@@ -60,7 +60,8 @@ def first_guess(values: Tensor, distances: Tensor, window: slice, day: float) ->
     broad, near = (torch.where(mean.isnan(), rough, mean) for mean in (broad, near))
 
     deviation = series - near
-    usual = _mean(deviation, _mean(broad - near, 0.0))  # a stranger's level leans on many sensors, its swings on few
+    # An unseen sensor takes its mean level from the broad average, and its changes in time from the near one.
+    usual = _mean(deviation, _mean(broad - near, 0.0))
     deviation = deviation - usual
     scale = _mean(deviation.square().flatten(2), 0.25)[..., None].sqrt() + 0.01
     bridged = own(deviation, window).nan_to_num()
@@ -99,9 +100,9 @@ def first_guess(values: Tensor, distances: Tensor, window: slice, day: float) ->
         *(gap.float().log1p() / 2 for gap in network.gaps(window)),
         (support[..., window] + 0.1).log() / 2,
     ]
-    clues = torch.cat([(torch.stack(sized, -1) / scale[..., None]).clamp(-12, 12), torch.stack(plain, -1)], -1)
+    features = torch.cat([(torch.stack(sized, -1) / scale[..., None]).clamp(-12, 12), torch.stack(plain, -1)], -1)
     completed = torch.where(completed.isnan(), rough, completed)
-    return FirstGuess(guess.movedim(1, 3), scale.movedim(1, 3), clues.movedim(1, 3), completed, own)
+    return FirstGuess(guess.movedim(1, 3), scale.movedim(1, 3), features.movedim(1, 3), completed, own)
 
 
 def _mean(series: Tensor, otherwise: Tensor | float) -> Tensor:

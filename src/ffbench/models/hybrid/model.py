@@ -14,10 +14,10 @@ from ffbench.core.sampling import Sample
 from ffbench.models.base import Budget
 from ffbench.models.blend.model import Blend
 from ffbench.models.hybrid.blocks import SpaceTimeBlock
-from ffbench.models.hybrid.fills import FILL_ALTERNATIVES, FILL_CLUES, with_fills
-from ffbench.models.hybrid.first_guess import ALTERNATIVES, CLUES, first_guess
+from ffbench.models.hybrid.fills import FILL_ALTERNATIVES, FILL_FEATURES, with_fills
+from ffbench.models.hybrid.first_guess import ALTERNATIVES, FEATURES, first_guess
 from ffbench.models.hybrid.muon import MuonWithAdamW
-from ffbench.models.hybrid.neighbours import MIX_ALTERNATIVES, MIX_CLUES, Affinities, mixed_clues
+from ffbench.models.hybrid.neighbours import MIX_ALTERNATIVES, MIX_FEATURES, Affinities, mixed_features
 from ffbench.models.layers import HIDDEN_KEY, Warp, fast_precision, mlp
 from ffbench.models.network import Network, mean_where_known
 from ffbench.models.var.start import FilledSample, FilledWindows, FirstFills, Start, unfilled
@@ -28,7 +28,7 @@ PLACES_AT_ONCE = 128
 class Hybrid(Network):
     """Fills a whole window of all sensors in one pass, and gives a mean, a median and 19 quantiles.
 
-    Any other place joins the window as a sensor without readings, which listens to the others and is not heard.
+    Any other place joins the window as a sensor without readings, which attends to the others but not they to it.
 
     Args:
         window: The steps that attention covers; an even number.
@@ -40,7 +40,7 @@ class Hybrid(Network):
         gaps: The gaps that training cuts.
         hide_sensors: The share of training windows that hide whole sensors instead, and treat them as unseen.
         budget: The training settings. The attention blocks are trained by Muon.
-        mixes: How many means of the other sensors, with weights learned pair by pair, join the first guess's clues.
+        mixes: How many means of the other sensors, with weights learned pair by pair, join the first guess's features.
             With any, attention also learns a bias per pair.
         favour_median: How much of the mean's squared error gives way, in the loss, to the median's absolute error.
         start: Makes the fills of ``var`` the first guess. Its gaps then take the place of ``gaps`` in training.
@@ -90,8 +90,8 @@ class Hybrid(Network):
             self.blend.bind(problem)
             self.blend.requires_grad_(False)
         self.alternatives = ALTERNATIVES + MIX_ALTERNATIVES * self.mixes + FILL_ALTERNATIVES * bool(self.first)
-        clues = CLUES + MIX_CLUES * self.mixes + FILL_CLUES * bool(self.first)
-        self.embed = mlp(channels * clues + 4, 2 * width, width)
+        count = FEATURES + MIX_FEATURES * self.mixes + FILL_FEATURES * bool(self.first)
+        self.embed = mlp(channels * count + 4, 2 * width, width)
         self.identities = nn.Parameter(0.1 * torch.randn(sensors, width))
         self.site_levels = nn.Parameter(torch.zeros(sensors, channels))
         self.geometry = mlp(4, 32, self.layers * self.heads)
@@ -140,28 +140,28 @@ class Hybrid(Network):
         known = known / known.sum(1, keepdim=True).clamp(min=1)
         unseen = torch.zeros_like(values[:, :, 0, 0]) if sample.unseen is None else sample.unseen.float()
         identity = (known @ self.identities) * (1 - unseen[..., None])
-        heard = ~values.isnan().flatten(2).all(-1)
-        keys = heard[:, None, :] | torch.eye(len(positions), dtype=torch.bool, device=heard.device)
+        has_readings = ~values.isnan().flatten(2).all(-1)
+        keys = has_readings[:, None, :] | torch.eye(len(positions), dtype=torch.bool, device=values.device)
         biases = self._geometry(positions, distances)[:, None] + ~keys[:, None] * HIDDEN_KEY
 
-        clues = first.clues
+        features = first.features
         if self.mixes:
             pairs = self.affinities(known.argmax(1), known.sum(1) * (1 - unseen))
             biases = biases + 8 * pairs[:, self.mixes :].unflatten(1, (self.layers, self.heads)).transpose(0, 1)
-            mixed = mixed_clues(first, 4 * pairs[:, : self.mixes], distances, window).flatten(-2)
+            mixed = mixed_features(first, 4 * pairs[:, : self.mixes], distances, window).flatten(-2)
             estimates, others = mixed.tensor_split([MIX_ALTERNATIVES * self.mixes], -1)
-            clues = torch.cat([estimates, clues, others], -1)
+            features = torch.cat([estimates, features, others], -1)
 
         guess, spread = first.guess, torch.ones_like(first.guess)
         if self.first:
             fills = sample.fills if isinstance(sample, FilledSample) else None
-            guess, spread, clues = with_fills(first, clues, fills, values[:, :, window])
+            guess, spread, features = with_fills(first, features, fills, values[:, :, window])
 
         phase = domain.time_of_day(steps)[..., None]
         clock = torch.cat([phase.sin(), phase.cos(), (2 * phase).sin(), (2 * phase).cos()], -1)
-        features = torch.cat([clues.flatten(3), clock[:, None].expand(-1, len(positions), -1, -1)], -1)
-        with fast_precision(self, features):
-            tokens = self.embed(features)
+        inputs = torch.cat([features.flatten(3), clock[:, None].expand(-1, len(positions), -1, -1)], -1)
+        with fast_precision(self, inputs):
+            tokens = self.embed(inputs)
             tokens = tokens + identity[:, :, None].to(tokens.dtype)
             for block, bias in zip(self.blocks, biases, strict=True):
                 tokens = block(tokens, bias)
@@ -171,7 +171,7 @@ class Hybrid(Network):
         outputs = self.head(tokens[at].float()).unflatten(1, (values.shape[-1], -1))
         gates, shift, skew, rises = outputs.split([self.alternatives, 1, 1, len(QUANTILES) - 1], -1)
         spread = spread[at][..., None]
-        median = spread * shift + (gates * clues[..., : self.alternatives][at]).sum(-1, keepdim=True) / 2
+        median = spread * shift + (gates * features[..., : self.alternatives][at]).sum(-1, keepdim=True) / 2
         ladder = functional.pad((functional.softplus(rises) * _NORMAL_RISES.to(rises)).cumsum(-1), (1, 0))
         offsets = median + spread * torch.cat([skew / 4, ladder - ladder[..., MEDIAN, None]], -1)
 
@@ -182,7 +182,7 @@ class Hybrid(Network):
         return levelled[:, None] + scale[:, None] * offsets.mT, scale * self.warp.slope(guess[at])
 
     def _geometry(self, positions: Tensor, distances: Tensor) -> Tensor:
-        """(layers, heads, S, S): how much each sensor heeds each other, starting as a power of their distance."""
+        """(layers, heads, S, S): the attention bias between sensors, which starts as a power of their distance."""
         offsets = self.problem.domain.offset(positions[None], positions[:, None]) / self.problem.spacing
         far = (distances + 0.2).log()[..., None]
         learned = self.geometry(

@@ -9,7 +9,7 @@ from ffbench.models.layers import HIDDEN_KEY
 
 NEAREST = 48
 MIX_ALTERNATIVES = 2
-MIX_CLUES = MIX_ALTERNATIVES + 2
+MIX_FEATURES = MIX_ALTERNATIVES + 2
 
 
 class Affinities(nn.Module):
@@ -31,10 +31,10 @@ class Affinities(nn.Module):
         return pairs * (familiar[:, None, :, None] * familiar[:, None, None, :])
 
 
-def mixed_clues(first: FirstGuess, affinities: Tensor, distances: Tensor, window: slice) -> Tensor:
-    """(B, S, W, C, :data:`MIX_CLUES`, M): what M learned means of the other sensors say, less the first guess.
+def mixed_features(first: FirstGuess, affinities: Tensor, distances: Tensor, window: slice) -> Tensor:
+    """(B, S, W, C, :data:`MIX_FEATURES`, M): M learned means of the other sensors, less the first guess.
 
-    The first two clues are estimates: such a mean plus the sensor's own deviation from it, bridged or averaged.
+    The first two features are estimates: such a mean plus the sensor's own deviation from it, bridged or averaged.
 
     Args:
         first: The first guess.
@@ -56,5 +56,5 @@ def mixed_clues(first: FirstGuess, affinities: Tensor, distances: Tensor, window
     before, after = (means[..., (places[window] + shift).clamp(0, len(places) - 1)] for shift in (-1, 1))
     now = means[..., window] - first.guess.movedim(3, 1)
     bridged = first.own.between(deviation, window) * first.own.any
-    clues = torch.stack([now + bridged, now + usual, now, (after - before) / 2])
-    return (clues.permute(2, 4, 5, 3, 0, 1) / first.scale[..., None, None]).clamp(-12, 12)
+    features = torch.stack([now + bridged, now + usual, now, (after - before) / 2])
+    return (features.permute(2, 4, 5, 3, 0, 1) / first.scale[..., None, None]).clamp(-12, 12)

@@ -96,7 +96,9 @@ class VAR(Solved):
         return self.learned.kept
 
     def groups(self, record: Observations, queries: Queries) -> Iterator[Tensor]:
-        yield from torch.arange(len(queries), device=self.device).split(max(QUERIES_AT_ONCE // self.width_out, 1))
+        solution, (sensors, steps) = self.solution(record), _cells(queries)
+        by_tile = solution.tiling.owner(sensors.clip(0) * solution.table.width, steps).argsort(stable=True)
+        yield from torch.from_numpy(by_tile).to(self.device).split(max(QUERIES_AT_ONCE // self.width_out, 1))
 
     def estimate(self, record: Observations, queries: Queries) -> Prediction:
         values = self.learned.values

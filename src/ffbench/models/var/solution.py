@@ -23,7 +23,10 @@ type Answerer = Callable[[Analysis, NDArray], NDArray]
 
 
 class Solution:
-    """A small record keeps its analyses and answers what is asked. A large one keeps whole tiles of answers."""
+    """A small record keeps all its analyses, and a large one only the last.
+
+    A tile that is asked again after its analysis has gone is answered in full, and those answers are kept.
+    """
 
     def __init__(
         self, record: Observations, problem: Problem, periods: list[dict[str, Any]], powers: tuple[float, ...]
@@ -33,6 +36,7 @@ class Solution:
         self.tiling = Tiling(self.table, periods, causal=bool(self.horizon))
         self.small = self.table.is_small
         self._analyses: dict[Tile, Analysis] = {}
+        self._asked: set[Tile] = set()
         self._answers: dict[Tile, tuple[NDArray, NDArray]] = {}
         self._forecasts: dict[Tile, tuple[NDArray, NDArray]] = {}
 
@@ -97,14 +101,15 @@ class Solution:
         return np.where(low == high, low, np.nan)
 
     def _fill(self, tile: Tile, lines: NDArray, columns: NDArray, answer: Answerer) -> NDArray:
-        if self.small:
+        if tile not in self._answers and (tile in self._analyses or tile not in self._asked):
+            self._asked.add(tile)
             return answer(self.analysis(tile), self.holes(tile, lines, columns))
         if tile not in self._answers:
             holes, steps = self.analysis(tile).sheet.holes, tile.steps
             at = holes.steps + tile.first
             own = np.flatnonzero((holes.rows < tile.core) & (at >= steps.start) & (at < steps.stop))
             keys = (holes.rows[own] * len(steps) + at[own] - steps.start).astype(np.int32)
-            self._answers[tile] = keys, answer(self.analysis(tile), own).astype(self.table.parts[0].dtype)
+            self._answers[tile] = keys, answer(self.analysis(tile), own)
         keys, answers = self._answers[tile]
         asked = lines * len(tile.steps) + columns + tile.first - tile.steps.start
         return answers[np.searchsorted(keys, asked.astype(np.int32))]

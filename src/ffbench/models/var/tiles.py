@@ -180,10 +180,16 @@ class Tiling:
                 owner[tile.rows[held]], line[tile.rows[held]] = len(self.tiles), held
                 self.tiles.append(tile)
 
+    def owner(self, rows: NDArray, steps: NDArray) -> NDArray:
+        """(N,), the index of the tile that answers for each cell, or -1."""
+        return self.owners[self._span(steps), rows]
+
+    def _span(self, steps: NDArray) -> NDArray:
+        return (np.searchsorted(self.starts, steps, "right") - 1).clip(0)
+
     def split(self, rows: NDArray, steps: NDArray) -> Iterator[tuple[Tile, NDArray, NDArray, NDArray]]:
         """For each tile that answers for some of these cells (N,): which, and their rows and steps in its sheet."""
-        spans = (np.searchsorted(self.starts, steps, "right") - 1).clip(0)
-        owners = self.owners[spans, rows]
+        spans, owners = self._span(steps), self.owner(rows, steps)
         order = owners.argsort(stable=True)
         for cells in np.split(order, np.flatnonzero(np.diff(owners[order])) + 1) if len(order) else ():
             if (owner := owners[cells[0]]) >= 0:
