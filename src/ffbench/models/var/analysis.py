@@ -25,8 +25,10 @@ class Analysis:
     @classmethod
     def fit(cls, sheet: Sheet, powers: tuple[float, ...]) -> Analysis:
         """One fill for each of ``powers``, or a single one if no channel is skewed."""
-        first = fit_process(sheet, powers[0])
-        others = [fit_process(sheet, power, first) for power in powers[1:] if first.process.scale.shift.any()]
+        first = fit_process(sheet, powers[0], with_jumps=True)
+        others = [
+            fit_process(sheet, power, first, with_jumps=True) for power in powers[1:] if first.process.scale.shift.any()
+        ]
         return cls([first, *others], Variograms.of(first))
 
     @classmethod

@@ -1,6 +1,6 @@
 """A scale for each series, their cycles and their autoregression: all that is fitted to one sheet."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -112,7 +112,7 @@ class Fill:
     sheet: Sheet
     anomalies: NDArray
     cycles: NDArray
-    jumps: NDArray
+    jumps: NDArray = field(default_factory=lambda: np.zeros((), "f4"))
 
     @cached_property
     def standard(self) -> NDArray:
@@ -123,8 +123,11 @@ class Fill:
         return self.process.dynamics.leave_one_out(self.anomalies, self.sheet.holes)
 
 
-def fit_process(sheet: Sheet, power: float, start: Fill | None = None) -> Fill:
-    """Fit and fill in turn: twice, or once from another fill of the same sheet. Nothing else reaches the result."""
+def fit_process(sheet: Sheet, power: float, start: Fill | None = None, *, with_jumps: bool = False) -> Fill:
+    """Fit and fill in turn: twice, or once from another fill of the same sheet. Nothing else reaches the result.
+
+    Without ``with_jumps``, sudden changes of level stay in the anomalies.
+    """
     scale, holes, channels = Scale.of(sheet, power), sheet.holes, sheet.channels
     standard, trusted = scale.forward(sheet.values), holes.seen.any(0)
 
@@ -142,7 +145,7 @@ def fit_process(sheet: Sheet, power: float, start: Fill | None = None) -> Fill:
 
     profiles = profiles_of(completed)
     cycles = cycles_at(profiles, sheet.hours)
-    jumps = jump_offsets(completed - cycles, holes.seen)
+    jumps = jump_offsets(completed - cycles, holes.seen) if with_jumps else np.zeros((), "f4")
     anomalies = completed - cycles - jumps
     if jumps.ndim:  # the fills so far are smeared
         near = holes.subset(np.flatnonzero(jumps.take(holes.cells)))
