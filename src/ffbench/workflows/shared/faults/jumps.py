@@ -74,7 +74,10 @@ def possible_jumps(residuals: Residuals) -> list[Jump]:
             size = abs(np.median(read - expected)) / residuals.spread[row, 0]
             scatter = np.nanmean(abs(level[start:stop] - np.nanmedian(level[start:stop]))) / abs(offset)
             signs = [strength[row, step], other, abs(offset) / usual_change[row, 0], size, usual_edge, scatter]
-            found.append(Jump(row, start, stop, expected, np.log(np.array(signs) + 0.02) @ WEIGHTS + BIAS))
+            odds = np.log(np.array(signs) + 0.02) @ WEIGHTS + BIAS
+            if other < CLOSING * strength[row, step]:  # one edge alone must be surer to condemn a long stretch
+                odds -= 2 * np.log(max((stop - start) / (4 * WINDOW), 1))
+            found.append(Jump(row, start, stop, expected, odds))
     return found
 
 

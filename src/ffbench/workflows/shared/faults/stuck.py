@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 LEAST_LENGTH = 6
 LEAST_VALUES = 12
 """A station with fewer distinct values holds codes or settings, which may last for any time."""
-LEAST_SURPRISE = 8.0
+LEAST_SURPRISE = 5.0
 COUNTED = 8
 """The chance of a repeat is measured on this many readings of each run, so that stuck runs cannot hide each other."""
 
@@ -21,6 +21,7 @@ class Run:
         surprise: Minus the log of its chance, if the station repeats itself as it does elsewhere.
         resting: Whether the value is one where such series rest, such as zero.
         resolution: The station's least usual change.
+        usual_leap: Its median change.
         leap: The change that ends it, or 0 if it ends the series.
     """
 
@@ -30,6 +31,7 @@ class Run:
     surprise: float
     resting: bool
     resolution: float
+    usual_leap: float
     leap: float
 
     def odds(self, expected: NDArray | None = None, spread: float = np.inf) -> float:
@@ -38,7 +40,7 @@ class Run:
         if self.resting:
             return self.surprise - 10 if departure > 0.5 * spread else -np.inf
         should_move = max(departure, self.leap / 2) > 6 * self.resolution
-        return self.surprise - (12 if should_move else 35)
+        return self.surprise + 2 * np.log(max(self.leap / self.usual_leap, 1)) - (12 if should_move else 35)
 
 
 def unlikely_runs(series: NDArray) -> list[Run]:
@@ -80,7 +82,7 @@ def _unlikely_runs(row: int, own: NDArray, activity: NDArray) -> list[Run]:
     surprise = np.bincount(run_of, -np.log(again)[classes] * repeats, len(starts))
 
     leaps = np.append(abs(np.diff(values)), 0)
-    resolution = np.quantile(leaps[:-1], 0.1)
+    resolution, usual_leap = np.quantile(leaps[:-1], [0.1, 0.5])
     return [
         Run(
             row,
@@ -89,6 +91,7 @@ def _unlikely_runs(row: int, own: NDArray, activity: NDArray) -> list[Run]:
             surprise[run],
             resting[run],
             resolution,
+            usual_leap,
             leaps[run],
         )
         for run in np.flatnonzero((lengths >= LEAST_LENGTH) & (surprise > LEAST_SURPRISE))

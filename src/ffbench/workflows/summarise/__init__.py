@@ -1,0 +1,1 @@
+"""``ffbench summarise``."""
