@@ -7,10 +7,12 @@ import argparse
 import json
 from pathlib import Path
 
+import faults
 import growth
 import pandas as pd
 import paper_speed
 import peers
+import summaries
 from stepping import DEVICE
 
 from ffbench.core.files import write_text
@@ -24,6 +26,8 @@ PARTS = {
     "models": growth.models,
     "commands": growth.commands,
     "scale": growth.scale,
+    "faults": faults.faults,
+    "summaries": summaries.summaries,
 }
 RECORD = Path("runs/bench.json")
 

@@ -147,10 +147,10 @@ def test_values_that_their_kind_rules_out(case, name, wrong, reason):
 
 def test_directions_may_pass_north_but_not_stick():
     values = (60 * weather(memory=0.8)).round() % 360
-    values[100:160, 1], values[400, 2] = 123, 612
+    values[100:160, 1], values[400:403, 2] = 123, [612, 655, 701]
     assert runs(ffbench.check(table(values), angles="value", quiet=True)) == [
         ("S1", "faulty", "stuck", 101, 59),
-        ("S2", "faulty", "impossible", 400, 1),
+        ("S2", "faulty", "impossible", 400, 3),
     ]
 
 

@@ -32,7 +32,7 @@ class Calendar:
 
     @classmethod
     def of(cls, walls: NDArray, step: Step, closing: bool, by: str) -> Calendar:
-        """``walls`` (T,) are the steps as the files' clock shows them; with ``closing``, each is the end of its step."""
+        """``walls`` (T,) are the steps as the files' clock shows them; with ``closing``, each ends its step."""
         times = np.maximum.accumulate(walls - TICK * closing)  # the clock may be put back over midnight
         if by == "all":
             return cls(times, 0, np.array(["all"]), np.array([0]), np.array([len(times)]))

@@ -93,7 +93,7 @@ class Series:
         return np.where(known, values, means[periods]), errors
 
     def _with_interval(self, statistic: Statistic, batches: tuple[Sample, ...]) -> NDArray:
-        """(P, 3). Estimates are smoother than the truth and pass a limit too seldom, so a count is the draws' median."""
+        """(P, 3). Estimates are smoother than the truth, which biases their counts, so a count is the draws' median."""
         variable, values, touched = self.variable, batches[0].values, batches[0].steps
         errors = variable.error(np.hstack([each.draws for each in batches]), values[touched, None])
         reach = np.zeros((len(values), 3))

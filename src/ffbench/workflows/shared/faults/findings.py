@@ -14,7 +14,7 @@ from ffbench.workflows.shared.tiles import tiles
 
 REASONS = ("", "flagged in the file", "impossible", "stuck", "spike", "jump")
 MARKED, IMPOSSIBLE, STUCK, SPIKE, JUMP = range(1, len(REASONS))
-DOUBTFUL = {STUCK: 0.0, SPIKE: spikes.DOUBTFUL, JUMP: -1.0}
+DOUBTFUL = {STUCK: 0.0, SPIKE: spikes.DOUBTFUL, JUMP: -0.75}
 """The log odds past which a reading gets a reason."""
 FAULTY = {STUCK: 10.0, SPIKE: 6.0, JUMP: np.inf}
 """Those past which no model learns from it. Readings alone cannot tell a jump from a real change at one place."""

@@ -11,7 +11,7 @@ from ffbench.workflows.shared.faults.residuals import Residuals, typical_size
 
 WINDOW = 24
 """The steps on either side of an edge that are compared, and the fewest that a jump lasts."""
-LEAST_EDGE, LEAST_CHANGE = 5.0, 2.5
+LEAST_EDGE, LEAST_CHANGE = 4.0, 1.5
 """A jump begins with an edge and a change of level that are this many times the station's usual ones."""
 TOLERANCE = 0.35
 """A reading counts towards a jump if its own offset differs from the jump's by less than this share."""
@@ -75,8 +75,6 @@ def possible_jumps(residuals: Residuals) -> list[Jump]:
             scatter = np.nanmean(abs(level[start:stop] - np.nanmedian(level[start:stop]))) / abs(offset)
             signs = [strength[row, step], other, abs(offset) / usual_change[row, 0], size, usual_edge, scatter]
             odds = np.log(np.array(signs) + 0.02) @ WEIGHTS + BIAS
-            if other < CLOSING * strength[row, step]:  # one edge alone must be surer to condemn a long stretch
-                odds -= 2 * np.log(max((stop - start) / (4 * WINDOW), 1))
             found.append(Jump(row, start, stop, expected, odds))
     return found
 
