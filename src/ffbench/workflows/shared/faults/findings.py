@@ -9,15 +9,17 @@ from ffbench.models.var.sheet import Sheet
 from ffbench.workflows.shared.faults import limits, spikes
 from ffbench.workflows.shared.faults.jumps import WINDOW, possible_jumps
 from ffbench.workflows.shared.faults.residuals import BURST, Residuals
-from ffbench.workflows.shared.faults.stuck import LEAST_VALUES, Run, unlikely_runs
+from ffbench.workflows.shared.faults.stuck import LEAST_VALUES, SURE, Run, unlikely_runs
 from ffbench.workflows.shared.tiles import tiles
 
 REASONS = ("", "flagged in the file", "impossible", "stuck", "spike", "jump")
 MARKED, IMPOSSIBLE, STUCK, SPIKE, JUMP = range(1, len(REASONS))
 DOUBTFUL = {STUCK: 0.0, SPIKE: spikes.DOUBTFUL, JUMP: -0.75}
 """The log odds past which a reading gets a reason."""
-FAULTY = {STUCK: 10.0, SPIKE: 6.0, JUMP: np.inf}
+FAULTY = {STUCK: SURE, SPIKE: 6.0, JUMP: np.inf}
 """Those past which no model learns from it. Readings alone cannot tell a jump from a real change at one place."""
+PLUME = 3.0
+"""A rise in a skewed variable needs this much more, since a plume or a flash flood may reach one station alone."""
 LEAST_READINGS = 30
 """A station with fewer in a tile gets no prediction."""
 
@@ -93,7 +95,8 @@ def _judge_by_prediction(residuals: Residuals, rows: NDArray, runs: list[tuple[i
         odds = run.odds(residuals.expected[line, run.steps], residuals.spread[line, 0])
         findings.judge((run.row, run.steps[1:]), STUCK, odds)
     peaks = spikes.spike_odds(residuals)
-    lines, steps = np.nonzero(peaks > FAULTY[SPIKE])
+    may_be_plume = (residuals.fill.process.scale.shift[:, None] > 0) & (residuals.errors > 0)
+    lines, steps = np.nonzero(peaks > FAULTY[SPIKE] + PLUME * may_be_plume)
     findings.mark((rows[lines], steps), SPIKE)
     if findings.expected is None:
         return

@@ -11,7 +11,7 @@ from ffbench.workflows.shared.faults.residuals import Residuals, typical_size
 
 WINDOW = 24
 """The steps on either side of an edge that are compared, and the fewest that a jump lasts."""
-LEAST_EDGE, LEAST_CHANGE = 4.0, 1.5
+LEAST_EDGE, LEAST_CHANGE = 5.0, 1.5
 """A jump begins with an edge and a change of level that are this many times the station's usual ones."""
 TOLERANCE = 0.35
 """A reading counts towards a jump if its own offset differs from the jump's by less than this share."""

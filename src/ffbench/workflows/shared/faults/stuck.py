@@ -9,6 +9,8 @@ LEAST_LENGTH = 6
 LEAST_VALUES = 12
 """A station with fewer distinct values holds codes or settings, which may last for any time."""
 LEAST_SURPRISE = 5.0
+SURE = 10.0
+"""The log odds past which a run is surely stuck."""
 COUNTED = 8
 """The chance of a repeat is measured on this many readings of each run, so that stuck runs cannot hide each other."""
 
@@ -40,7 +42,9 @@ class Run:
         if self.resting:
             return self.surprise - 10 if departure > 0.5 * spread else -np.inf
         should_move = max(departure, self.leap / 2) > 6 * self.resolution
-        return self.surprise + 2 * np.log(max(self.leap / self.usual_leap, 1)) - (12 if should_move else 35)
+        odds = self.surprise + 2 * np.log(max(self.leap / self.usual_leap, 1)) - (12 if should_move else 35)
+        may_be_calm = 0 < self.leap < 3.5 * self.resolution and departure < 0.5 * spread < np.inf
+        return min(odds, SURE) if may_be_calm else odds
 
 
 def unlikely_runs(series: NDArray) -> list[Run]:
