@@ -167,7 +167,6 @@ def test_a_training_target_never_reaches_its_first_guess(kind):
     def first_batch(values):
         record = record_of(values.astype("f4"))
         model = prepared(kind(start=Start(rounds=1), hide_sensors=0), record)
-        model.calibrate(record, None)
         batch = model.sampling.draw(record, model.problem.domain, torch.zeros(4, 2).long(), torch.Generator())
         return batch, model.first.rounds[0].record.values[..., 0].isnan().numpy()
 

@@ -112,6 +112,17 @@ def test_a_later_file_may_have_stations_that_came_and_went(network):
     assert rmse(errors[~is_new]) < 0.4 * rmse(plain[~is_new])
 
 
+@pytest.mark.parametrize("skewed", [False, True])
+def test_a_later_file_may_have_other_levels_and_go_below_zero(skewed):
+    rng = np.random.default_rng(0)
+    noise, hidden = 0.3 * weather(rng, 3, 1200, 0.1), gaps(rng, 3, 1200)
+    truth = 2 + (np.exp(2 * noise) if skewed else noise)
+    model = prepared(VAR(), record_of(truth[:, :900], hidden[:, :900]))
+    truth, hidden = truth[:, 900:] + np.array([[-10], [0], [5]]), hidden[:, 900:]
+    estimates = answers(model, record_of(truth, hidden, offset=900), hidden)[0]
+    assert rmse(estimates - truth[hidden]) < 0.7 * truth[0].std()
+
+
 def test_leaving_one_out_finds_a_spike_and_states_the_others_errors(network):
     truth, hidden, model = network
     spiked = truth[:6].copy()

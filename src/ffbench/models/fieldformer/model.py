@@ -90,7 +90,7 @@ class FieldFormer(Network):
 
     def calibrate(self, record: Observations, validation: Examples) -> None:
         if self.first:
-            self.first.fit(record)
+            self.first.var.refit(record)
 
     def standardised(self, sample: Sample) -> Sample:
         if isinstance(sample, FilledSample):

@@ -107,7 +107,7 @@ class Hybrid(Network):
     def calibrate(self, record: Observations, validation: Examples) -> None:
         self.warp.fit(record.values)
         if self.first:
-            self.first.fit(record)
+            self.first.var.refit(record)
         if self.blend:
             self.blend.calibrate(record, validation)
 
@@ -116,6 +116,11 @@ class Hybrid(Network):
             self.first.var.refit(record)
         if self.blend:
             self.blend.refit(record)
+
+    def on_fit_end(self) -> None:
+        super().on_fit_end()
+        if self.first:
+            self.first.rounds = None  # frees their memory
 
     def optimiser(self) -> torch.optim.Optimizer:
         return MuonWithAdamW(self, self.blocks, self.budget)

@@ -28,5 +28,6 @@ def sized_settings(record: Observations, minutes: float) -> dict[str, Any]:
         "dropout": 0.1 * (count == passes),
         "hide_sensors": 0.03 * (sensors > 3),
         "gaps": {"copied": 0.7, "points": 0.05, "blackouts": 0.05, "group_outages": 0.05},
+        "start": {"rounds": min(count // 80 + 2, 40)},
         "budget": {"steps": count, "batch_size": batch, "learning_rate": 3e-3, "weight_decay": 0.05, "rounds": 1},
     }

@@ -1,7 +1,7 @@
 """A vector autoregression as a precision operator, and the most likely values in gaps."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,7 @@ from ffbench.models.var.series import Holes
 SLOW, FAST = 0.03, 1.5
 """Two frequencies, in radians per step, that stand for drifts and for changes from step to step."""
 MOST_ITERATIONS = 60
+LEAST_TO_RECENTRE = 12
 
 
 @dataclass(eq=False)
@@ -62,6 +63,16 @@ class Dynamics:
             size, last = residual @ descent, size
             direction = descent + size / last * direction
         return holes.filled(series, solution)
+
+    def recentred(self, series: NDArray, holes: Holes) -> Dynamics | None:
+        """With the intercept that suits completed ``series``, if their levels are not those that it was fitted to."""
+        busy = holes.seen.any(0)
+        if busy.sum() < LEAST_TO_RECENTRE:
+            return None
+        bias = _Operator(self, series.shape[1]).innovations(series)[:, busy].mean(1, dtype=float)
+        if bias @ self.precision @ bias < 0.1 + 4 * len(series) / busy.sum():
+            return None
+        return replace(self, intercept=(self.intercept + bias).astype("f4"))
 
     def leave_one_out(self, series: NDArray, holes: Holes) -> tuple[NDArray, NDArray]:
         """The error (D, T) of predicting each reading from all the others, and its standard deviation.
@@ -185,15 +196,19 @@ class _Operator:
         self.conjugate = self.spectrum.conj()
 
     def times(self, change: NDArray) -> NDArray:
-        return self._pulled(self._innovations(change))
+        return self._pulled(self._linear_part(change))
 
     def gradient(self, series: NDArray) -> NDArray:
-        """That of the negative log density. Before the first step, the series stay at their first values."""
-        reach = self.dynamics.reach
-        innovations = self._innovations(np.pad(series, ((0, 0), (reach, 0)), mode="edge"))[:, reach:]
-        return self._pulled(innovations - self.dynamics.intercept[:, None])
+        """That of the negative log density."""
+        return self._pulled(self.innovations(series))
 
-    def _innovations(self, series: NDArray) -> NDArray:
+    def innovations(self, series: NDArray) -> NDArray:
+        """Before the first step, the series stay at their first values."""
+        reach = self.dynamics.reach
+        padded = np.pad(series, ((0, 0), (reach, 0)), mode="edge")
+        return self._linear_part(padded)[:, reach:] - self.dynamics.intercept[:, None]
+
+    def _linear_part(self, series: NDArray) -> NDArray:
         whiten, *between = self.dynamics.mixing
         innovations = self._filtered(whiten @ series, self.spectrum)
         for lag, matrix in enumerate(between, 1):
@@ -201,7 +216,7 @@ class _Operator:
         return innovations
 
     def _pulled(self, innovations: NDArray) -> NDArray:
-        """The transpose of :meth:`_innovations`, applied to ``innovations`` times their precision."""
+        """The transpose of :meth:`_linear_part`, applied to ``innovations`` times their precision."""
         whiten, *between = self.dynamics.mixing
         weighted = self.dynamics.precision @ innovations
         pulled = whiten.T @ self._filtered(weighted, self.conjugate)

@@ -101,8 +101,8 @@ class VAR(Solved):
         yield from torch.from_numpy(by_tile).to(self.device).split(max(QUERIES_AT_ONCE // self.width_out, 1))
 
     def estimate(self, record: Observations, queries: Queries) -> Prediction:
-        values = self.learned.values
-        answers = self.solution(record).answers(*_cells(queries), self.answer)
+        values, solution = self.learned.values, self.solution(record)
+        answers = solution.answers(*_cells(queries), self.answer)
         if (left := np.isnan(answers[..., MEAN]).any(1)).any():
             rest = self.fallback.uncalibrated(record, queries[torch.from_numpy(left).to(self.device)]).mean
             rest = rest[:, : self.width_out].cpu().numpy()
@@ -113,7 +113,7 @@ class VAR(Solved):
         else:
             shape = values["shape"]
         widths = np.where(shape < 0, answers[..., DOWN, None], answers[..., UP, None])
-        floor = np.where(answers[..., UP] > 0, values["floor"], -np.inf)
+        floor = np.where((answers[..., UP] > 0) & ~solution.has_negatives, values["floor"], -np.inf)
         quantiles = np.maximum(answers[..., MEDIAN, None] + widths * shape, floor[..., None])
         mean = np.maximum(answers[..., MEAN], floor)
         return Prediction(*(torch.from_numpy(part).to(self.mean) for part in (mean, quantiles)))

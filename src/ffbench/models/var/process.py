@@ -1,6 +1,6 @@
 """A scale for each series, their cycles and their autoregression: all that is fitted to one sheet."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +14,9 @@ from ffbench.models.var.jumps import jump_offsets
 from ffbench.models.var.series import rough_fill, row_means
 from ffbench.models.var.sheet import Sheet
 
+MOST_RECENTRINGS = 4
+MOST_NEGATIVE = 0.01
+"""The share of its readings that may be negative in a channel that is transformed."""
 EVERY_ROW = (slice(None), None)
 
 
@@ -43,11 +46,16 @@ class Scale:
             skew, negative = row_means(standard * standard * standard, seen)[:, 0], row_means(1.0 * (values < 0), seen)
             for channel in np.unique(sheet.channels):
                 rows = sheet.channels == channel
-                if np.median(skew[rows]) > 0.5 and negative[rows].mean() < 0.01:
+                if np.median(skew[rows]) > 0.5 and negative[rows].mean() < MOST_NEGATIVE:
                     shift[rows] = mean[rows].clip(0) / 4
         if shift.any():
             mean, std = _moments(_warped(values, shift, power), seen)
         return cls(power, shift, mean, std)
+
+    def suits(self, sheet: Sheet) -> bool:
+        """Whether the transformed series are still positive."""
+        rows = self.shift > 0
+        return (sheet.values[rows] < 0).sum() <= 2 * MOST_NEGATIVE * sheet.holes.seen[rows].sum()
 
     def forward(self, values: NDArray) -> NDArray:
         return ((_warped(values, self.shift, self.power) - self.centre[:, None]) / self.spread[:, None]).astype("f4")
@@ -93,8 +101,13 @@ class Process:
         cycles = cycles_at(self.cycles, sheet.hours)
         anomalies = self.scale.forward(sheet.values) - cycles
         jumps = jump_offsets(anomalies, sheet.holes.seen)
-        guess = rough_fill(anomalies - jumps, sheet.holes, sheet.channels)
-        return Fill(self, sheet, self.dynamics.complete(guess, sheet.holes), cycles, jumps)
+        guess, dynamics = rough_fill(anomalies - jumps, sheet.holes, sheet.channels), self.dynamics
+        anomalies = dynamics.complete(guess, sheet.holes)
+        for _ in range(MOST_RECENTRINGS):  # a sensor may have been replaced since the fit
+            if not (moved := dynamics.recentred(anomalies, sheet.holes)):
+                break
+            dynamics, anomalies = moved, moved.complete(anomalies, sheet.holes)
+        return Fill(replace(self, dynamics=dynamics), sheet, anomalies, cycles, jumps)
 
     def to_plain(self) -> dict[str, Any]:
         return asdict(self)

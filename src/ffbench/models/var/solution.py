@@ -11,7 +11,7 @@ from ffbench.core.problem import Problem
 from ffbench.core.records import Observations
 from ffbench.models.var.analysis import Analysis, in_original_units
 from ffbench.models.var.cycles import cycles_at
-from ffbench.models.var.process import Process
+from ffbench.models.var.process import Process, Scale
 from ffbench.models.var.spread import Variograms
 from ffbench.models.var.tiles import Table, Tile, Tiling
 
@@ -45,7 +45,8 @@ class Solution:
             if not self.small:
                 self._analyses.clear()
             sheet = self.table.sheet(tile)
-            self._analyses[tile] = Analysis.of(sheet, tile.fitted) if tile.fitted else Analysis.fit(sheet, self.powers)
+            is_known = tile.fitted and Scale(**tile.fitted["processes"][0]["scale"]).suits(sheet)
+            self._analyses[tile] = Analysis.of(sheet, tile.fitted) if is_known else Analysis.fit(sheet, self.powers)
         return self._analyses[tile]
 
     def cells(self, sensors: NDArray, steps: NDArray) -> tuple[NDArray, NDArray, NDArray]:
@@ -93,6 +94,11 @@ class Solution:
         """(N,), the indices of these cells among the holes of the tile's sheet."""
         holes = self.analysis(tile).sheet.holes
         return np.searchsorted(holes.cells, lines * holes.seen.shape[1] + columns)
+
+    @cached_property
+    def has_negatives(self) -> NDArray:
+        """(C,). A forecast may not know."""
+        return np.fmin.reduce(self.table.parts[0], (0, 1)) < (-np.inf if self.horizon else 0)
 
     @cached_property
     def _constants(self) -> NDArray:

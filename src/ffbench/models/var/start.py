@@ -4,6 +4,7 @@ A fill must never have seen the reading that the network is trained to find. So 
 It draws from rounds, in each of which some readings were hidden before an autoregression was fitted afresh.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
@@ -80,17 +81,16 @@ class FirstFills(nn.Module):
 
     def __init__(self, start: Start, problem: Problem) -> None:
         super().__init__()
-        self.start, self.rounds, self.var = start, list[Round](), VAR()
+        self.start, self.var = start, VAR()
+        self.rounds: list[Round] | None = None
         self.var.powers = (0.5, 0.0)
         self.var.bind(problem)
         self.var.requires_grad_(False)
         self._kept: tuple[Solution, Tensor] | None = None
 
-    def fit(self, record: Observations) -> None:
-        self.var.refit(record)
+    def _rounds_of(self, record: Observations) -> Iterator[Round]:
         present = ~record.values.isnan().cpu().numpy()
         lends_gaps = None if record.lends_gaps is None else record.lends_gaps.cpu().numpy()
-        self.rounds = []
         for seed in range(min(self.start.rounds, max(MOST_CELLS // present.size, 1))):
             rng = np.random.default_rng(seed)
             hidden = present & (rng.random(present.shape[:2]) < self.start.points * rng.uniform(0.5, 1.5))[..., None]
@@ -101,7 +101,7 @@ class FirstFills(nn.Module):
                 thinned = record.without(mask)
                 thinned.patches = record.patches
                 fills = _fills(Solution(thinned, self.var.problem, UNFITTED, self.var.powers))
-                self.rounds.append(Round(thinned, fills, mask.any(-1).nonzero()))
+                yield Round(thinned, fills, mask.any(-1).nonzero())
 
     def of(self, record: Observations) -> Tensor:
         """(S, T, C, :data:`FILLS`)."""
@@ -110,15 +110,16 @@ class FirstFills(nn.Module):
             self._kept = solution, _fills(solution)
         return self._kept[1]
 
-    def draw(self, count: int, unseen: float, generator: torch.Generator) -> tuple[Round, Tensor] | None:
+    def draw(
+        self, record: Observations, count: int, unseen: float, generator: torch.Generator
+    ) -> tuple[Round, Tensor] | None:
         """A round and ``count`` of its hidden readings; None in the share ``unseen`` of the steps."""
+        if self.rounds is None:
+            self.rounds = list(self._rounds_of(record))
         chance, which, *picks = torch.rand(2 + count, generator=generator, device=generator.device).tolist()
         if chance < unseen or not self.rounds:
             return None
         chosen = self.rounds[int(which * len(self.rounds))]
-        if chosen.fills.device != generator.device:
-            device = generator.device
-            chosen.record, chosen.fills, chosen.hidden = (part.to(device) for part in vars(chosen).values())
         return chosen, chosen.hidden[[int(pick * len(chosen.hidden)) for pick in picks]]
 
 
@@ -140,7 +141,7 @@ class FilledWindows(GappedWindows):
     first: Any = field(default=None, compare=False, repr=False)
 
     def draw(self, record: Observations, domain: Domain, readings: Tensor, generator: torch.Generator) -> Batch:
-        drawn = self.first.draw(len(readings), self.hide_sensors, generator)
+        drawn = self.first.draw(record, len(readings), self.hide_sensors, generator)
         if drawn is None:
             return GappedWindows.draw(replace(self, hide_sensors=1.0), record, domain, readings, generator)
         chosen, readings = drawn
@@ -170,7 +171,7 @@ class FilledPoints(Points):
     first: Any = field(default=None, compare=False, repr=False)
 
     def draw(self, record: Observations, domain: Domain, readings: Tensor, generator: torch.Generator) -> Batch:
-        drawn = self.first.draw(len(readings), self.hide_sensors, generator)
+        drawn = self.first.draw(record, len(readings), self.hide_sensors, generator)
         if drawn is None:
             return Points.draw(replace(self, hide_sensors=1.0), record, domain, readings, generator)
         chosen, readings = drawn
