@@ -127,8 +127,8 @@ def test_longitudes_across_greenwich_are_neighbours():
 @pytest.mark.parametrize(
     ("file", "options", "column", "expected", "within"),
     [
-        ("logger_channels.dat", {}, "WD_1_WVc", [358], 2),
-        ("logger_channels.dat", {}, "SWC_05_Avg", [0.3135], 0.001),
+        ("logger_channels.dat", {"variables": ["WS_1_WVc", "WD_1_WVc"]}, "WD_1_WVc", [358], 2),
+        ("logger_channels.dat", {"variables": "SWC_05_Avg"}, "SWC_05_Avg", [0.3135], 0.001),
         ("direction_in_tens.csv", {}, "Wind Dir (10s deg)", [36], 0.5),
         ("half_a_step_apart.csv", {}, "temp", [8.5], 0.2),
         ("rate_changes.csv", {"step": "1h"}, "temp", [50, 51], 0.3),

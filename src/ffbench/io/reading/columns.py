@@ -67,7 +67,7 @@ def joined(codes: NDArray, *others: NDArray) -> NDArray:
 
 def first_rows(codes: NDArray, size: int = 0) -> NDArray:
     """The first row of each code, or -1."""
-    rows = np.full(size or int(codes.max()) + 1, -1)
+    rows = np.full(size or int(codes.max()) + 1, -1, np.int32)
     for part in reversed(list(blocks(len(codes)))):
         rows[codes[part][::-1]] = np.arange(len(codes[part]))[::-1] + part.start
     return rows

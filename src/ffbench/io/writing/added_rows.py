@@ -93,27 +93,21 @@ def _times(stations: Stations, step: NDArray, like: NDArray) -> tuple[NDArray, N
 
 
 def _order(stations: Stations, series: NDArray, new_series: NDArray, moments: NDArray, times: NDArray) -> NDArray:
+    """The table's rows and the added ones, by series and time."""
     known = stations.timing.moments
-    ranks = np.unique(np.r_[known, times], return_inverse=True)[1].astype(np.int32)
-    keys = np.concatenate(
-        [series, new_series], dtype=code_type(len(ranks) * (max(int(series.max()), int(new_series.max(initial=0))) + 1))
-    )
-    keys *= len(ranks)
+    distinct, ranks = np.unique(np.r_[known, times], return_inverse=True)
+    size = len(distinct) * (max(int(series.max()), int(new_series.max(initial=0))) + 1)
+    keys = np.concatenate([series, new_series], dtype=np.promote_types(code_type(size), np.int32))
+    keys *= len(distinct)
     old, new = np.split(keys, [len(series)])
     new += ranks[len(known) :][moments]
     for part in blocks(len(old)):
         old[part] += ranks[stations.rows.clocks[0].codes[part]]
-    if (old[1:] < old[:-1]).any():
-        return np.argsort(keys, kind="stable").astype(np.int32)
-    # Most tables are in order already, and merging takes half the memory of sorting.
-    is_new = np.zeros(len(keys), bool)
-    is_new[old.searchsorted(new) + np.arange(len(new))] = True
-    order = keys.astype(np.int32, copy=False)
-    order[:] = ~is_new
-    np.cumsum(order, out=order)
-    order -= 1
-    order[is_new] = np.arange(len(old), len(keys), dtype=np.int32)
-    return order
+    if size <= 2 * len(keys):  # rows that fill a grid take their places in it, with half the memory of a sort
+        order = first_rows(keys, size)
+        if np.count_nonzero(order >= 0) == len(keys):
+            return order if size == len(keys) else order[order >= 0]
+    return np.argsort(keys, kind="stable").astype(np.int32)
 
 
 def _repeated(
