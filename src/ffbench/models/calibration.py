@@ -135,9 +135,9 @@ def conformal_quantile(scores: Tensor) -> Tensor:
 
 
 def _starts_a_gap(queries: Queries) -> Tensor:
-    """(N,), whether the same sensor's step before is not among ``queries``."""
+    """(N,), whether the same sensor's step before is not among ``queries``. A place that is no sensor always counts."""
     cells = queries.sensors * 2**32 + queries.steps
-    return ~torch.isin(cells - 1, cells)
+    return ~torch.isin(cells - 1, cells) | (queries.sensors < 0)
 
 
 def _widening(gaps: Tensor) -> Tensor:

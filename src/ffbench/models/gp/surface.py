@@ -23,6 +23,8 @@ SWING_NOISE_POWER = 0.75
 MEAN_NOISE_POWER = 0.25
 CLEARLY = 4.0
 """A margin in log posterior density."""
+NEGLIGIBLE = 0.01
+"""Swings that differ between stations by less than this share of the means' variance say nothing about the means."""
 STEADINESS = 4
 """How many stations' worth of weight the usual variance has in that of a step."""
 
@@ -69,7 +71,8 @@ class Stations:
         noise = noise**MEAN_NOISE_POWER
         alike, alike_cost = kernel.most_likely(pairs, products, noise, 1, (swings, spread / 2), swings)
         free, free_cost = kernel.most_likely(pairs, products, noise, 1, (usual, spread), usual)
-        return torch.stack([free if free_cost + CLEARLY < alike_cost else alike, swings])
+        swings_differ = scatter.diagonal(dim1=1, dim2=2).mean() - scatter.mean() > NEGLIGIBLE * levels.square().mean()
+        return torch.stack([alike if swings_differ and alike_cost < free_cost + CLEARLY else free, swings])
 
 
 def own_noise(matrix: Tensor, scatter: Tensor, steps: int) -> Tensor:

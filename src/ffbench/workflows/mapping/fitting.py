@@ -193,13 +193,14 @@ def _joined(predictions: list[Prediction]) -> Prediction:
 
 
 def _calibrate(calibration: Calibration, folds: list[Fold], record: Observations) -> None:
-    """On the pooled predictions of ``folds``."""
+    """On the pooled predictions of ``folds``. Intervals from few stations are widened, as a new one may be worse."""
     pooled = _joined([fold.prediction for fold in folds])
     coordinates = torch.cat([fold.examples.queries.coordinates for fold in folds])
     values = torch.cat([fold.examples.values for fold in folds])
     chosen = _thinned(len(values), CALIBRATION_TARGETS)
     prediction = Prediction(pooled.mean[chosen], None if pooled.quantiles is None else pooled.quantiles[chosen])
     calibration.cpu().fit(prediction, Examples(record, Queries.anywhere(coordinates[chosen]), values[chosen]))
+    calibration.scale *= 1 + 1 / sum(len(np.unique(fold.stations)) for fold in folds)
 
 
 def _judged(variable: Variable, folds: list[Fold]) -> LeftOut:
