@@ -22,6 +22,7 @@ import ffbench
 from ffbench.io.maps import rasters
 from ffbench.io.maps.areas import Area
 from ffbench.io.maps.rasters import Raster
+from ffbench.models import Budget, FieldFormer
 
 TO_UTM = Transformer.from_crs(4326, 32632, always_xy=True)
 DAYS = pd.date_range("2024-01-01", periods=12)
@@ -97,6 +98,18 @@ def test_the_stated_error_is_that_of_the_map_as_made():
         assert np.sqrt((error**2).mean()).item() == pytest.approx(stated[name], rel=0.35, abs=0.06)
         assert ("covariates" in field.attrs) == (raster is not None)
     assert max(stated["table"], stated["raster"]) < 0.2 < 2 < stated["neither"]
+
+
+@pytest.mark.slow
+def test_fieldformer_learns_a_lapse_rate_when_it_is_given_covariates():
+    def error(covariates):
+        budget = Budget(steps=150, batch_size=32, learning_rate=1e-2)
+        model = FieldFormer(radius=0, width=16, layers=1, covariates=covariates, budget=budget)
+        options = {"raster": "dem.tif", "resolution": 2, "max_distance": np.inf, "overwrite": True, "quiet": True}
+        return ffbench.map_field(*network, model=model, **options).errors.query("used")["rmse"].item()
+
+    network = mountains(40)
+    assert error(True) < 0.5 * error(False)
 
 
 def test_points_bring_their_own_elevation_and_are_never_masked():

@@ -5,7 +5,7 @@ Training targets are removed here, before a model gets the tensor, so no model c
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
@@ -29,6 +29,9 @@ class Sample:
         owner: (N,), the context that answers each query.
         reporting: (S,), which sensors of the whole record have any visible reading.
         unseen: (B, K), the sensors that a training context wants treated as never seen.
+        static: (B, K, F), the static covariates of the contexts' sensors, if the record has any. Only
+            :class:`Points` gives them.
+        query_static: (N, F), those of the queries, as :func:`static_at` gives them.
     """
 
     positions: Tensor
@@ -38,6 +41,14 @@ class Sample:
     owner: Tensor
     reporting: Tensor
     unseen: Tensor | None = None
+    static: Tensor | None = field(default=None, kw_only=True)
+    query_static: Tensor | None = field(default=None, kw_only=True)
+
+
+def static_at(static: Tensor, queries: Queries) -> Tensor:
+    """(N, F): the ``static`` (S, F) covariates of each query's sensor, or else its own; NaN where it has none."""
+    own = torch.nan if queries.static is None else queries.static.to(static)
+    return torch.where((queries.sensors >= 0)[:, None], static[queries.sensors], own)
 
 
 @dataclass(eq=False)
@@ -115,7 +126,10 @@ class Points(Sampling):
             hidden = (nearest == queries.sensors[:, None])[:, :, None] & during[:, None, :]
             values.masked_fill_(hidden[..., None], torch.nan)
         owner = torch.arange(len(queries), device=device)
-        return Sample(record.positions[nearest], steps, values, queries, owner, record.reporting)
+        sample = Sample(record.positions[nearest], steps, values, queries, owner, record.reporting)
+        if record.static is not None:
+            sample.static, sample.query_static = record.static[nearest], static_at(record.static, queries)
+        return sample
 
     def _nearest(
         self, record: Observations, domain: Domain, queries: Queries, steps: Tensor, whole: Tensor | None

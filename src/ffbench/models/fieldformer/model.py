@@ -47,9 +47,12 @@ class FieldFormer(Network):
         budget: The training settings.
         physics: Turns the physics terms on.
         start: Makes it correct the fills of ``var``, which the paper's model does not.
+        covariates: Whether each token also says how its sensor's static covariates differ from the query's.
     """
 
     name = "fieldformer"
+    static_weight: Tensor
+    """(F,), one over each covariate's standard deviation among the training sensors; 0 for one that does not vary."""
 
     def __init__(
         self,
@@ -66,6 +69,7 @@ class FieldFormer(Network):
         budget: Budget = Budget(steps=3000, batch_size=128, learning_rate=4e-3),
         physics: Physics | None = None,
         start: Start | None = None,
+        covariates: bool = False,
     ) -> None:
         require_at_least(1, sensors=sensors, width=width, layers=layers, tokens=1 if tokens is None else tokens)
         require_at_least(0, jitter=jitter)
@@ -76,9 +80,13 @@ class FieldFormer(Network):
         super().__init__(sampling, budget, physics)
         self.radius, self.tokens, self.width, self.layers, self.heads = radius, tokens, width, layers, heads
         self.dropout, self.local_scaling, self.jitter, self.start = dropout, local_scaling, jitter, start
+        self.covariates = covariates
 
     def build(self, problem: Problem) -> None:
-        self.embed = mlp(5 + 2 * len(problem.channels), self.width, self.width)
+        self.static_count = len(problem.static) * self.covariates
+        if self.static_count:
+            self.register_buffer("static_weight", torch.zeros(self.static_count))
+        self.embed = mlp(5 + 2 * (len(problem.channels) + self.static_count), self.width, self.width)
         self.build_gamma()
         self.build_encoder()
         self.norm = nn.LayerNorm(self.width)
@@ -91,6 +99,10 @@ class FieldFormer(Network):
     def calibrate(self, record: Observations, validation: Examples) -> None:
         if self.first:
             self.first.var.refit(record)
+        if self.static_count and record.static is not None:
+            static = record.static[record.reporting]
+            spread = (static - static.nanmean(0)).square().nanmean(0).sqrt()
+            self.static_weight.copy_(torch.where(spread > 0, 1 / spread, 0))
 
     def standardised(self, sample: Sample) -> Sample:
         if isinstance(sample, FilledSample):
@@ -118,6 +130,8 @@ class FieldFormer(Network):
     def forward(self, sample: Sample) -> Tensor:
         offsets, values = self._offsets(sample), sample.values.flatten(1, 2)
         visible = ~values.isnan().all(-1)
+        if self.static_count:
+            offsets = torch.cat([offsets, self._static_offsets(sample)], -1)
         if self.tokens is not None and self.tokens < visible.shape[1]:
             kept = (~visible).byte().argsort(dim=1, stable=True)[:, : self.tokens, None]
             offsets, values = offsets.take_along_dim(kept, 1), values.take_along_dim(kept, 1)
@@ -179,6 +193,14 @@ class FieldFormer(Network):
         time = (sample.steps - queries.times[:, None]) / max(self.radius, 1)
         parts = torch.broadcast_tensors(space[:, :, None, 0], space[:, :, None, 1], time[:, None, :])
         return torch.stack(parts, -1).flatten(1, 2) * self.gamma(queries.coordinates)[:, None]
+
+    def _static_offsets(self, sample: Sample) -> Tensor:
+        """(N, K × W, 2F): each sensor's covariates less the query's, with flags for those that are known."""
+        count, sensors, steps, _ = sample.values.shape
+        offsets = sample.values.new_full((count, sensors, self.static_count), torch.nan)
+        if sample.static is not None and sample.query_static is not None:
+            offsets = ((sample.static - sample.query_static[:, None]) * self.static_weight).to(offsets)
+        return with_flags(offsets).repeat_interleave(steps, 1)
 
     def _local_scale(self, values: Tensor) -> tuple[Tensor, Tensor]:
         """Each context's centre and scale (N, 1, C), from its visible values alone."""
