@@ -4,7 +4,7 @@ model:
   class_path: ffbench.models.Hybrid
   init_args:
     dropout: 0.0
-    start: {rounds: 12, copied: 0.0, points: 0.1}
+    start: {rounds: 6, copied: 0.0, points: 0.1}
     blended: 0.3
     hide_sensors: 0.0
-    budget: {steps: 2000, rounds: 1}
+    budget: {steps: 1000, rounds: 1}

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from gap_cases import answers, at, cycle, filled, gaps, linear, prepared, record_of, rmse, weather
+from helpers import assert_no_leak, data, fit, run, score, stations, tiny_model
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -187,3 +188,15 @@ def test_an_untrained_network_that_starts_from_the_fills_is_nearly_as_good(kind)
     assert rmse(estimates - truth[hidden]) < 1.2 * rmse(
         answers(prepared(VAR(), record), record, hidden)[0] - truth[hidden]
     )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("regime", ["SensorSpace", "Holdout"])
+@pytest.mark.parametrize(("name", "extra"), [("fieldformer", {}), ("hybrid", {"blended": 0.3})])
+def test_the_options_train_reload_and_do_not_leak(name, extra, regime):
+    dataset, model = data(regime, stations()), tiny_model(name, start={"rounds": 2}, **extra)
+    folder = fit("first", dataset, model)
+    run("test", "--ckpt_path", folder / "best.ckpt", "--config", "first.yaml", "--out", "again")
+    assert np.isfinite(score(folder))
+    assert score("again") == score(folder)
+    assert_no_leak(folder, dataset, model)
