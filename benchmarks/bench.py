@@ -7,11 +7,14 @@ import argparse
 import json
 from pathlib import Path
 
+import busy
 import faults
 import growth
+import imputers
 import pandas as pd
 import paper_speed
 import peers
+import size
 import summaries
 from stepping import DEVICE
 
@@ -25,7 +28,11 @@ PARTS = {
     "peers": peers.peers,
     "models": growth.models,
     "commands": growth.commands,
+    "crowd": busy.crowd,
+    "small": busy.small,
     "scale": growth.scale,
+    "imputers": imputers.imputers,
+    "size": size.size,
     "faults": faults.faults,
     "summaries": summaries.summaries,
 }

@@ -29,7 +29,6 @@ FILE = shipped_experiments() / "sweeps/cpu_steps.yaml"
 
 def step_seconds(model: Network, regime: Regime) -> float:
     """With physics, the mean over a whole cycle, one step of which also balances the terms."""
-    model.calibrate(regime.current.training_record, regime.current.validation)
     steps, cycle = training(model, regime), BALANCE_EVERY if model.physics else 1
     return side_by_side({"": lambda: list(itertools.islice(steps, cycle))}, 0.6, turns=3)[""] / cycle
 
@@ -44,6 +43,7 @@ def main(pattern: str = "*") -> None:
             sections = [f"--{key}={json.dumps(job.config[key])}" for key in ("data", "model")]
             model, regime = prepared(*sections, *job.arguments, regime=regime, calibrated=False)
             if isinstance(model, Network):
+                model, _ = prepared(*sections, *job.arguments, regime=regime)
                 steps.setdefault(data, {})[job.model] = int(float(f"{SECONDS / step_seconds(model, regime):.2g}"))
     heading = f"# Steps that take {SECONDS} seconds on one thread of an AMD EPYC. Written by benchmarks/calibrate.py.\n"
     write_text(FILE, heading + yaml.safe_dump(steps, sort_keys=False))

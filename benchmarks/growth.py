@@ -67,7 +67,7 @@ def commands() -> dict:
                 "test": ["test", "--ckpt_path", folder / "run/best.ckpt", "--out", folder / "test"],
                 "predict": ["predict", "--ckpt_path", folder / "run/best.ckpt", "--out", folder / "predict"],
                 "tables": ["tables", folder / "run", folder / "simulated", "--out", folder / "tables"],
-                "impute, 6 s of training": ["impute", *files, "-o", folder / "a.csv", "--minutes", 0.1],
+                "impute": ["impute", *files, "-o", folder / "a.csv"],
                 "impute --fitted": ["impute", *files, "-o", folder / "b.csv", "--fitted", folder / "a.ckpt"],
                 "the same from Python": ["-c", script],
                 "map": ["map", *files, "-o", folder / "field.nc"],

@@ -30,17 +30,14 @@ def prepared(*arguments: object, regime: Regime | None = None, calibrated: bool 
         runner.regime = regime
     else:
         runner.regime.select()
-    model = bound_model(runner)
-    if calibrated:
-        model.calibrate(runner.regime.current.training_record, runner.regime.current.validation)
-    return model.to(DEVICE), runner.regime
+    return bound_model(runner, prepared=calibrated).to(DEVICE), runner.regime
 
 
 def training(model: Model, regime: Regime, batches: int = 0) -> Iterator[None]:
     """Takes a step each time that it is advanced, without Lightning. With ``batches``, so many are drawn beforehand."""
     record, optimiser = regime.current.training_record.to(DEVICE), model.optimiser()
     readings, generator = record.visible.nonzero(), torch.Generator(DEVICE)
-    model.trainer = count = SimpleNamespace(global_step=0)  # the physics terms do more at some steps
+    model.trainer = count = SimpleNamespace(global_step=0, accumulate_grad_batches=1)  # all that a model reads
 
     def draw() -> object:
         drawn = torch.randint(len(readings), (model.sampling.batch_size,), device=DEVICE)
@@ -78,9 +75,9 @@ def seconds_per_step(model: Model, regime: Regime, seconds: float, folder: Any =
     arguments = TRAINER_DEFAULTS | QUIET | {"accelerator": DEVICE.type, "max_steps": 10**6, "callbacks": [watch]}
     arguments |= {"limit_val_batches": 0}
     if folder:
-        keeper = RunCheckpoint(folder, History({}, [Fold({}, {})]), model)
+        checkpoints = RunCheckpoint(folder, History({}, [Fold({}, {})]), model)
         arguments |= {"logger": CSVLogger(folder), "enable_checkpointing": True, "log_every_n_steps": 1}
-        arguments["callbacks"] += [Progress("overhead"), keeper]
+        arguments["callbacks"] += [Progress("overhead"), checkpoints]
     make_trainer(arguments).fit(model.train(), datamodule=regime)
     model.to(DEVICE).eval()
     return watch.per_step

@@ -39,10 +39,9 @@ def seconds_per_step(dataset: str, model_name: str, settings: dict[str, Any]) ->
     runner = Runner("fit", [config])
     regime = runner.regime
     regime.select()
-    model, record, generator = bound_model(runner), regime.current.training_record, torch.Generator()
+    model, record, generator = bound_model(runner, prepared=True), regime.current.training_record, torch.Generator()
     sampling = replace(model.sampling, hide_sensors=1.0) if regime.hides_sensors else model.sampling
     optimiser, readings, times = torch.optim.AdamW(model.parameters(), 1e-6, foreach=True), record.visible.nonzero(), []
-    model.calibrate(record, regime.current.validation)
     for _ in range(15):
         start = time.process_time()
         drawn = readings[torch.randint(len(readings), (sampling.batch_size,))]

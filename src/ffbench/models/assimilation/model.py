@@ -7,7 +7,7 @@ from ffbench.core.errors import FFBenchError, require, require_at_least
 from ffbench.core.problem import Problem
 from ffbench.core.records import Examples, Observations, Prediction, Queries
 from ffbench.models.assimilation.periodic import PeriodicBasis
-from ffbench.models.assimilation.regression import Basis, Field
+from ffbench.models.assimilation.regression import Basis, Posterior
 from ffbench.models.assimilation.transport import TransportBasis
 from ffbench.models.solved import Solved
 from ffbench.physics.equations import TransportEquation, equation_from
@@ -34,7 +34,7 @@ class Assimilation(Solved):
         require_at_least(4, grids=min(grids, default=0))
         super().__init__()
         self.modes, self.source_nodes, self.grids = modes, source_nodes, grids
-        self._posterior: tuple[Observations, Field] | None = None
+        self._posterior: tuple[Observations, Posterior] | None = None
 
     @property
     def width_out(self) -> int:

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ffbench.core.problem import Problem
 from ffbench.core.records import Observations
-from ffbench.models.assimilation.regression import CHUNK, Basis, Field, Normal, readings_of, total
+from ffbench.models.assimilation.regression import CHUNK, Basis, Normal, Posterior, readings_of, total
 from ffbench.models.assimilation.waves import Forcing, Waves, free_waves, half_lattice, operator
 from ffbench.physics.equations import Equation
 
@@ -103,9 +103,9 @@ class PeriodicBasis(Basis):
             self.dispersion.copy_(joint.posterior(torch.cat([root, widths]), noise)[0][size:])
 
     def _emphasise(self, normal: Normal) -> None:
-        """Let each family of mirror-image waves depart from the smooth spectrum as far as the readings demand.
+        """Automatic relevance determination, with one prior scale for each family of mirror-image waves.
 
-        These are MacKay's updates, with the spectrum counting as one observation. Each is followed by a new spectrum.
+        These are MacKay's updates, with the smooth spectrum as one pseudo-observation. It is refitted after each.
         """
 
         def per_family(values: Tensor) -> Tensor:
@@ -120,7 +120,7 @@ class PeriodicBasis(Basis):
             )
             self.fit_settings(normal, iterations=4)
 
-    def field(self, mean: Tensor, deviations: Tensor) -> Field:
+    def field(self, mean: Tensor, deviations: Tensor) -> Posterior:
         waves, forced = self._solutions(self.dispersion)
         weights = waves.weights_by_channel(torch.cat([mean[:, None], deviations], 1))
 

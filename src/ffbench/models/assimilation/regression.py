@@ -16,7 +16,7 @@ DRAWS = 48
 """Posterior draws, from which the field's variance is estimated."""
 CHUNK = 8192
 
-Field = Callable[[Tensor], tuple[Tensor, Tensor]]
+Posterior = Callable[[Tensor], tuple[Tensor, Tensor]]
 """Maps coordinates (N, 3) to the field's mean and variance (N, outputs)."""
 
 
@@ -101,7 +101,7 @@ class Basis(nn.Module, ABC):
         """Choose every setting from the training readings."""
 
     @abstractmethod
-    def field(self, mean: Tensor, deviations: Tensor) -> Field:
+    def field(self, mean: Tensor, deviations: Tensor) -> Posterior:
         """The field of the weights ``mean`` (M,), with the variance of ``deviations`` (M, draws)."""
 
     def fit_settings(self, normal: Normal, iterations: int = 40) -> None:
@@ -109,7 +109,7 @@ class Basis(nn.Module, ABC):
         free = self.settings.clone().requires_grad_()
         optimiser = torch.optim.LBFGS([free], max_iter=iterations, line_search_fn="strong_wolfe")
         stiffness = torch.ones_like(self.settings)
-        stiffness[0] = math.sqrt(max(normal.count / 100, 1))  # the noise is far better determined than the rest
+        stiffness[0] = math.sqrt(max(normal.count / 100, 1))  # preconditioning: the noise has the most curvature
         free.data *= stiffness
 
         def closure() -> Tensor:
@@ -125,7 +125,7 @@ class Basis(nn.Module, ABC):
         optimiser.step(closure)
         self.settings.copy_((free.detach() / stiffness).clamp(-9, 9))
 
-    def condition(self, record: Observations) -> Field:
+    def condition(self, record: Observations) -> Posterior:
         mean, spread = self.normal(record).posterior(self.prior(self.settings), self.noise(self.settings))
         draws = torch.randn(len(mean), DRAWS, generator=torch.Generator().manual_seed(0), dtype=torch.float64)
         return self.field(mean, spread @ draws.to(spread))

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from ffbench.core.problem import Problem
 from ffbench.core.records import Observations
-from ffbench.models.assimilation.regression import CHUNK, Basis, Field, Normal, between_steps, readings_of, total
+from ffbench.models.assimilation.regression import CHUNK, Basis, Normal, Posterior, between_steps, readings_of, total
 from ffbench.physics.derivatives import FiniteDifferences
 from ffbench.physics.equations import TransportEquation
 
@@ -21,8 +21,8 @@ class TransportBasis(Basis):
     """The weights are the source and the start at the nodes of two coarse grids, each under a Matérn prior.
 
     The equation is solved on a grid of the model's own. That grid sets the numerical diffusion, which dwarfs the
-    equation's, and its errors persist in time, so that many readings say less than independent ones would. The grid,
-    and the ``trust`` by which every reading is weighted, are therefore chosen by leaving sensors out.
+    equation's. Its errors are also correlated in time, so the likelihood is tempered: every reading is weighted by
+    ``trust``, at most 1. The grid and that weight are chosen by cross-validation over groups of sensors.
     """
 
     grid: Tensor
@@ -125,7 +125,7 @@ class TransportBasis(Basis):
         self.trust.fill_(trust)
         self.settings.copy_(settings)
 
-    def field(self, mean: Tensor, deviations: Tensor) -> Field:
+    def field(self, mean: Tensor, deviations: Tensor) -> Posterior:
         solved = self._solve(torch.cat([mean[:, None], deviations], 1))
         moments = torch.stack([torch.stack([u[0], u[1:].square().mean(0)], -1) for u in solved])
 
