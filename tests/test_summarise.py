@@ -1,5 +1,8 @@
 """Summaries equal those of pandas where nothing is missing, and their intervals hold the truth where something is."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -179,3 +182,14 @@ def test_raw_files_are_filled_without_their_faults_as_impute_would(capsys):
 def test_bad_requests_are_refused(options, message):
     with pytest.raises(FFBenchError, match=message):
         summary(long(wide(noise((24, 2)), step="MS")), **options)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("page", "output"), [("check", "checked.csv"), ("summarise", "monthly.csv")])
+def test_the_manual_runs_as_written(page, output):
+    root = Path(__file__).parents[1]
+    Path("examples").symlink_to(root / "examples")
+    manual = (root / f"docs/{page}.md").read_text(encoding="utf-8")
+    assert main(re.search(r"^ffbench (.*)", manual, re.MULTILINE)[1].split()) == 0
+    assert Path(output).read_text().splitlines()[0] in manual
+    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], {})
