@@ -1,6 +1,7 @@
 """The conformal calibration, and the splits that it is fitted on."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -71,6 +72,16 @@ def test_a_gap_longer_than_any_tried_gets_a_wider_interval(model):
     queries = Queries.at_sensors(record.positions, torch.tensor([0, 0]), torch.tensor([single, 1100]))
     short, long = model.predict(record, queries).quantiles[:, 0, [0, -1]].diff()
     assert long > 1.4 * short
+
+
+def test_intervals_stop_at_zero_only_while_the_readings_do():
+    walks = random_walks(0, 300).load()
+    split = SensorSpace(InMemory(walks.assign(readings=abs(walks["readings"] + 500)))).current
+    model = Linear().fit(split.problem, split.training_record, split.validation)
+    record, queries = split.test_record, split.test_targets[0].queries(slice(None))
+    assert model.predict(record, queries).quantiles.min() == 0
+    colder = model.predict(replace(record, values=record.values - 100), queries)
+    assert (colder.quantiles[..., 0] < colder.mean).all()
 
 
 REGIMES = {

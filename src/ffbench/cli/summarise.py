@@ -8,7 +8,7 @@ from ffbench.cli.stations import station_command
 def add_commands(commands: Any) -> None:
     summary = "give means, totals and counts over a limit, by station and period"
     command = station_command(commands, "summarise", summary, "monthly.csv")
-    several = {"nargs": "+", "action": "extend"}
+    several: dict[str, Any] = {"nargs": "+", "action": "extend"}
     command.add_argument("--by", metavar="PERIOD", help="day, month, year or all (default: month)")
     command.add_argument("--statistics", metavar="NAME", help="mean, total or both (default: by kind)", **several)
     command.add_argument("--over", metavar="LIMIT", help="count the steps over a limit: 50, or pm10=50", **several)

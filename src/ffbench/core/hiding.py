@@ -106,7 +106,10 @@ class _Runs:
     def shifted(self, rng: np.random.Generator, cells: float) -> _Runs:
         """Those that start at some random steps, ``cells`` in all, moved together in time."""
         steps = self.shape[1]
-        runs = self.runs[np.argsort(rng.permutation(steps)[self.runs[:, 2]], kind="stable")]
+        starts: NDArray = self.runs[:, 2]
+        ranks: NDArray = rng.permutation(steps)[starts]
+        order = np.argsort(ranks, kind="stable")
+        runs = self.runs[order]
         last = min(int(np.searchsorted(runs[:, 3].cumsum(), cells)), len(runs) - 1)
         runs = runs[(np.arange(len(runs)) <= last) | (runs[:, 2] == runs[last, 2])]
         runs[:, 2] = (runs[:, 2] + rng.integers(1, steps)) % steps

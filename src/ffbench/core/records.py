@@ -97,6 +97,11 @@ class Observations:
         return torch.from_numpy(gap_classes((~self.values.isnan()).cpu().numpy())).to(self.values.device)
 
     @cached_property
+    def has_negatives(self) -> Tensor:
+        """(C,), whether any visible reading is below zero."""
+        return (self.values < 0).flatten(0, 1).any(0)
+
+    @cached_property
     def patches(self) -> Patches:
         return Patches.of(self.positions, self.reporting)
 

@@ -48,7 +48,8 @@ class Calibration(nn.Module):
         quantiles = self.quantiles(prediction, record, queries)
         scale = self.scale.T.gather(0, self._classes(record, queries))[..., None]
         median = quantiles[:, :channels, MEDIAN, None]
-        scaled = (median + scale * (quantiles[:, :channels] - median)).maximum(self.warp.floor[:, None])
+        floor = self.warp.floor.masked_fill(record.has_negatives, -torch.inf)  # a later file may go below zero
+        scaled = (median + scale * (quantiles[:, :channels] - median)).maximum(floor[:, None])
         return Prediction(prediction.mean, torch.cat([scaled, quantiles[:, channels:]], 1))
 
     def fit(self, prediction: Prediction, validation: Examples) -> None:

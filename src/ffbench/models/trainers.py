@@ -80,14 +80,16 @@ def make_trainer(arguments: dict[str, Any]) -> Trainer:
     try:
         if not any(isinstance(plugin, ClusterEnvironment) for plugin in plugins):
             plugins = [*plugins, *listed(_cluster(arguments.get("devices"), arguments.get("num_nodes", 1)))]
-        trainer = Trainer(**arguments | {"plugins": plugins})
+        arguments = arguments | {"plugins": plugins}
+        trainer = Trainer(**arguments)
     except (MisconfigurationException, ValueError, TypeError, RuntimeError) as error:
         raise FFBenchError(f"The trainer settings are refused: {' '.join(str(error).split())}") from error
     # Lightning's own handler ends the process with status 0, and starts a broadcast that other processes never join.
     trainer._signal_connector.register_signal_handlers = lambda: None  # type: ignore[method-assign]
     if isinstance(cluster := trainer._accelerator_connector.cluster_environment, SLURMEnvironment):
         _require_a_task_per_device(trainer, cluster)
-    rank_zero_only.rank = trainer.global_rank  # on import it was set to the Slurm task's, which would silence the logs
+    # On import this was set to the Slurm task's rank, which would silence the logs.
+    rank_zero_only.rank = trainer.global_rank  # type: ignore[attr-defined]
     return trainer
 
 

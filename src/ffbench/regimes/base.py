@@ -125,7 +125,7 @@ class Regime(LightningDataModule, ABC):
     def train_dataloader(self) -> TrainingLoader:
         trainer, split = self.trainer, self.current
         assert trainer is not None
-        progress = trainer.fit_loop.epoch_loop.batch_progress  # of a round that is resumed midway
+        progress: Any = trainer.fit_loop.epoch_loop.batch_progress  # of a round that is resumed midway
         taken = 0 if progress.is_last_batch else progress.current.processed // trainer.accumulate_grad_batches
         steps = min(self._steps_per_round, max(trainer.max_steps - trainer.global_step + taken, 1))
         record = split.training_record.to(trainer.strategy.root_device)

@@ -13,8 +13,8 @@ from ffbench import __version__
 from ffbench.io.reading.names import listing
 from ffbench.io.reading.stations import Stations
 from ffbench.io.reading.variables import channel_slices
-from ffbench.report.network_figures import MOST_LABELS, READING, _dated
-from ffbench.report.network_page import _inline
+from ffbench.report.network_figures import MOST_LABELS, READING, date_axis
+from ffbench.report.network_page import inline_svg
 
 COLOURS = {"doubtful": "#e69f00", "faulty": "#c51b3c"}
 EXPECTED = "#4a90c2"
@@ -34,10 +34,10 @@ def check_page(title: str, stations: Stations, events: pd.DataFrame, totals: dic
         summary=stations.summary() | totals,
         notes=stations.notes,
         count=len(events),
-        overview=_inline(_overview(stations, events)) if len(events) else None,
+        overview=inline_svg(_overview(stations, events)) if len(events) else None,
         series=series.sort_values(["flag", "readings"], ascending=False).head(MOST_LISTED).to_dict("records"),
         series_count=len(series),
-        pictures=[(event, _inline(_close_up(stations, events, event, expected))) for event in drawn.itertuples()],
+        pictures=[(event, inline_svg(_close_up(stations, events, event, expected))) for event in drawn.itertuples()],
         version=__version__,
     )
 
@@ -68,7 +68,8 @@ def _overview(stations: Stations, events: pd.DataFrame) -> Figure:
     axes = figure.subplots()
     for flag, colour in COLOURS.items():
         own = events[events["flag"] == flag]
-        rows, style = np.searchsorted(sensors, own["sensor"]), {"color": colour, "rasterized": len(own) > 2000}
+        rows = np.searchsorted(sensors, own["sensor"])
+        style: dict[str, Any] = {"color": colour, "rasterized": len(own) > 2000}
         axes.hlines(rows, times[own["first"]], times[own["last"]], linewidth=5, **style)
         axes.plot(times[own["first"]], rows, "|", markersize=7, markeredgewidth=1.5, label=flag, **style)
     named = sensors if len(sensors) <= MOST_LABELS else sensors[:0]
@@ -78,7 +79,7 @@ def _overview(stations: Stations, events: pd.DataFrame) -> Figure:
     axes.set_ylim(len(sensors) - 0.5, -0.5)
     axes.grid(axis="y", color="#e3e7eb")
     axes.set_axisbelow(True)
-    _dated(axes)
+    date_axis(axes)
     figure.legend(loc="outside upper right", ncols=2, frameon=False)
     return figure
 
@@ -108,6 +109,6 @@ def _close_up(stations: Stations, events: pd.DataFrame, event: Any, expected: ND
             size = 7 if marker == "X" else 4.5 if shown.sum() < 10 else 2.5
             axes.plot(times[shown], readings[shown].clip(low, high), marker, color=colour, markersize=size)
     axes.tick_params("y", labelsize=8)
-    _dated(axes)
-    axes.xaxis.get_offset_text().set_size(8)
+    date_axis(axes)
+    axes.xaxis.get_offset_text().set_fontsize(8)
     return figure

@@ -41,7 +41,7 @@ def gaps_figure(stations: Stations, variable: int) -> Figure:
     axes.imshow(shares, "Oranges", vmin=0, vmax=1.3, aspect="auto", extent=extent, interpolation="nearest")
     if count <= MOST_LABELS:
         axes.set_yticks(range(count), [listing([name]) for name in stations.sensors], size=7, parse_math=False)
-    _dated(axes)
+    date_axis(axes)
     return figure
 
 
@@ -83,12 +83,12 @@ def series_figure(stations: Stations, estimates: NDArray, index: int) -> Figure:
         axes.plot(times, estimate, line, color=ESTIMATE, markersize=3.5, linewidth=1, label="estimate")
         axes.set_title(listing([stations.sensors[sensor]]), size=9, loc="left", parse_math=False)
         axes.set_ylabel(listing([variable.name]), size=8, parse_math=False)
-        _dated(axes)
+        date_axis(axes)
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=3, frameon=False)
     return figure
 
 
-def _dated(axes: Axes) -> None:
+def date_axis(axes: Axes) -> None:
     locator = dates.AutoDateLocator()
     axes.xaxis.set(major_locator=locator, major_formatter=dates.ConciseDateFormatter(locator))
     axes.tick_params("x", labelsize=8)

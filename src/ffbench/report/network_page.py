@@ -29,10 +29,10 @@ def network_page(
         own = errors[errors["variable"] == variable.name]
         by_length, pictures = own[own["gap"].str.contains("step")], {}
         if index < MOST_DRAWN:
-            pictures["Filled series"] = _inline(figures.series_figure(stations, estimates, index))
-            pictures["Gaps"] = _inline(figures.gaps_figure(stations, index))
+            pictures["Filled series"] = inline_svg(figures.series_figure(stations, estimates, index))
+            pictures["Gaps"] = inline_svg(figures.gaps_figure(stations, index))
             if by_length["gap"].nunique() > 1:
-                pictures["Error by method and length of gap"] = _inline(figures.errors_figure(by_length))
+                pictures["Error by method and length of gap"] = inline_svg(figures.errors_figure(by_length))
         used = own[own["used"].astype(bool)]
         sections.append(
             {
@@ -50,12 +50,12 @@ def network_page(
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters |= {"figure": figure_text, "share": share_text, "range": range_text}
     template = environment.from_string((files(__package__) / "network_page.html").read_text(encoding="utf-8"))
-    network = _inline(figures.stations_figure(stations)) if stations.located.sum() > 1 else None
+    network = inline_svg(figures.stations_figure(stations)) if stations.located.sum() > 1 else None
     facts = {"summary": summary, "notes": stations.notes, "version": __version__}
     return template.render(title=title, network=network, sections=sections, **facts)
 
 
-def _inline(figure: Figure) -> str:
+def inline_svg(figure: Figure) -> str:
     """As SVG with its text left to the browser, which has fonts for every script."""
     buffer = io.BytesIO()
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "ffbench"}), warnings.catch_warnings():

@@ -21,7 +21,7 @@ class FoldLogger(Logger):
         super().log_metrics(metrics, step)  # type: ignore[safe-super, arg-type]
 
 
-class CsvLog(FoldLogger, CSVLogger):  # type: ignore[misc]
+class CsvLog(FoldLogger, CSVLogger):
     """RUN/logs."""
 
 

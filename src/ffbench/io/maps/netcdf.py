@@ -64,7 +64,8 @@ def _write_places(file: netCDF4.Dataset, places: Places) -> dict[str, str]:
         if places.crs:
             metres = places.crs.axis_info[0].unit_conversion_factor
             axis.units = f"degrees_{way}" if places.degrees else "m" if metres == 1 else f"{metres!r} m"
-    auxiliary, located = [], {}
+    auxiliary: list[str] = []
+    located = {}
     if places.names:
         file.featureType, names = "timeSeries", file.createVariable("point", str, ("point",))
         names[:], names.cf_role = np.array(places.names, object), "timeseries_id"

@@ -45,7 +45,7 @@ class Places:
             counts.max() <= MOST_NODES,
             f"A side of the grid is over the limit of {MOST_NODES:,} nodes; lower --resolution, or raise --cell.",
         )
-        x, y = (np.linspace(*ends, int(count)) for *ends, count in zip(low, high, counts, strict=True))
+        x, y = (np.linspace(first, last, int(count)) for first, last, count in zip(low, high, counts, strict=True))
         return cls((x, y), crs)
 
     @property

@@ -27,7 +27,7 @@ def paths_of(readings: Readings, besides: object = None) -> list[Path]:
     """The files that are named, with each folder's tables in its place."""
     if isinstance(readings, pd.DataFrame | xr.Dataset):
         return []
-    paths = {}
+    paths: dict[Path, Path] = {}
     for name in readings if isinstance(readings, list | tuple) else [readings]:
         require(
             isinstance(name, str | Path), f"Pass a DataFrame, a Dataset or a list of files, not {type(name).__name__}."

@@ -83,9 +83,8 @@ def days_of(year: NDArray, month: NDArray, day: NDArray) -> NDArray:
     months = np.nan_to_num((year - 1970) * 12 + np.nan_to_num(month - 1)).astype(int)
     first, after = (each.astype("datetime64[M]").astype(UNIT) for each in (months, months + 1 + 11 * np.isnan(month)))
     days = first + lapse_of((day - 1) * 86_400)
-    return np.where((year < 3000) & ~((month < 1) | (month > 12)) & (day >= 1) & (days < after), days, None).astype(
-        UNIT
-    )
+    valid = (year < 3000) & ~((month < 1) | (month > 12)) & (day >= 1) & (days < after)
+    return np.asarray(np.where(valid, days, None)).astype(UNIT)
 
 
 def lapse_of(seconds: NDArray) -> NDArray:

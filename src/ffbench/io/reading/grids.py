@@ -151,7 +151,7 @@ def _times(coordinate: Any, path: Path) -> NDArray:
         return numbers
     calendar = "360_day" if units.startswith("month") else str(getattr(coordinate, "calendar", "standard")).lower()
     try:
-        dates = netCDF4.num2date(numbers, units, calendar)
+        dates: Any = netCDF4.num2date(numbers, units, calendar)
     except (ValueError, OverflowError) as error:
         raise FFBenchError(f"The times of {path} cannot be read ({error}); give them CF units.") from error
     seconds = np.array([(date - dates[0]).total_seconds() for date in dates])

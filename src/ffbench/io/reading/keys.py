@@ -91,7 +91,12 @@ def _next_key(survey: Survey, groups: NDArray, keys: list[list[str]]) -> list[st
             continue
         merit = _merit(survey, key)
         is_label = not profile.numeric or len(key) > 1 or (profile.whole and (any(merit) or profile.share < 0.9))
-        if files_suffice and not any(merit) and (not is_label or varies(survey.groups(key), sheet).any()):
+        if (
+            files_suffice
+            and sheet is not None
+            and not any(merit)
+            and (not is_label or varies(survey.groups(key), sheet).any())
+        ):
             continue
         # Readings tell rows apart too, but with many more values than there are rows at a time.
         if is_label or (labels <= 2 * crowd and apart - count > 0.9 * (len(groups) - count)):

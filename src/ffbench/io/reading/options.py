@@ -71,5 +71,5 @@ class ReadOptions:
 
     def missing_in(self, *names: str) -> set[str]:
         """The codes that hold for a column or variable of one of these names."""
-        pairs = (code.rpartition("=") for code in self.missing)
+        pairs = (str(code).rpartition("=") for code in self.missing)
         return {identity(code) for name, _, code in pairs if not name or any(is_called(each, name) for each in names)}

@@ -1,6 +1,7 @@
 """Each station's coordinates and covariates, from wherever the user has put them."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -96,7 +97,8 @@ class Network:
     def _split(self, table: pd.DataFrame, index: int, tolerance: float, notes: list[str]) -> None:
         """Give each later place of one station a number of its own in ``table``."""
         own, name = table[table["sensor"] == index].sort_values("start"), self.names[index]
-        left, stays = own.dropna(), []
+        stays: list[Any] = []
+        left = own.dropna()
         while len(left) and len(stays) <= MOST_MOVES:
             apart = (left[["x", "y"]] - left[["x", "y"]].iloc[0]).abs()
             near = (np.minimum(apart, 360 - apart) if self.degrees else apart).max(axis=1) <= tolerance

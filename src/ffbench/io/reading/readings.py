@@ -61,7 +61,7 @@ def read_quantities(rows: Rows, layout: Layout, profiles: Profiles, options: Rea
     require(
         sum(map(bool, names)) <= MOST_VARIABLES, f"{len(names)} variables are over the limit of 200; check --layout."
     )
-    for name in (code.rpartition("=")[0] for code in options.missing):
+    for name in (str(code).rpartition("=")[0] for code in options.missing):
         if name:
             pick(name, dict.fromkeys([*names, *rows.cells]), "--missing")
     angles = {pick(name, names, "--angles") for name in options.angles if name != "none"}
@@ -150,9 +150,13 @@ def _readings(parts: Parts) -> NDArray:
     readings = []
     for column, own in parts:
         known, codes = own & (column.kinds <= Kind.POINT), column.column.codes
-        readings.append(column.numbers[codes[known[codes]][::stride]])
+        is_known: NDArray = known[codes]
+        shown: NDArray = codes[is_known]
+        shown = shown[::stride]
+        readings.append(column.numbers[shown])
         if stride > 1 and known.any():
-            readings.append(np.array([np.min(column.numbers[known]), np.max(column.numbers[known])]))
+            numbers: NDArray = column.numbers[known]
+            readings.append(np.array([numbers.min(), numbers.max()]))
     return np.concatenate(readings)
 
 

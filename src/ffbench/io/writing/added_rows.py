@@ -35,7 +35,7 @@ class AddedRows:
         layout, count = stations.layout, len(stations.rows)
         width = len(stations.variables) + 1 if layout.parameter else 1
         size = width * (1 if layout.wide else len(stations.sensors))
-        series = np.zeros(count, code_type(size))
+        series: NDArray = np.zeros(count, code_type(size))
         if not layout.wide:
             series += (stations.home * width).astype(series.dtype)[stations.sensor_of[:, 0]]
         if layout.parameter:  # the last series of each station holds the variables that are not filled

@@ -92,7 +92,7 @@ class FieldFormer(Network):
         self.norm = nn.LayerNorm(self.width)
         self.first = FirstFills(self.start, problem) if self.start and not problem.horizon else None
         if self.first:
-            self.sampling = FilledPoints(**vars(self.sampling) | {"first": self.first})
+            self.sampling = FilledPoints(**dict(vars(self.sampling), first=self.first))
         told = 2 + (FILLS + 1) * bool(self.first)
         self.head = mlp(self.width + told * len(problem.channels), self.width, self.width_out)
 

@@ -84,7 +84,7 @@ class Hybrid(Network):
         self.warp = Warp(channels)
         self.first = FirstFills(self.start, problem) if self.start and not problem.horizon else None
         if self.first:
-            self.sampling = FilledWindows(**vars(self.sampling) | {"first": self.first})
+            self.sampling = FilledWindows(**dict(vars(self.sampling), first=self.first))
         self.blend = Blend() if self.blended and not problem.horizon else None
         if self.blend:
             self.blend.bind(problem)

@@ -155,7 +155,8 @@ class Dynamics:
         phases = np.exp(-1j * frequency * np.arange(self.reach + 1))
         between = np.tensordot(phases[1 : len(self.mixing)], self.mixing[1:], 1)
         response = (self.own @ phases)[:, None] * self.mixing[0] + between
-        return sum(part.T @ self.precision @ part for part in (response.real.copy(), response.imag.copy()))
+        real, imaginary = response.real.copy(), response.imag.copy()
+        return real.T @ self.precision @ real + imaginary.T @ self.precision @ imaginary
 
     def _preconditioner(self, holes: Holes) -> Callable[[NDArray], NDArray]:
         """Solves each gap alone as if it were of first order, and the rows' common level where nearly all are dark."""

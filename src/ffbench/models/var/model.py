@@ -104,8 +104,8 @@ class VAR(Solved):
         values, solution = self.learned.values, self.solution(record)
         answers = solution.answers(*_cells(queries), self.answer)
         if (left := np.isnan(answers[..., MEAN]).any(1)).any():
-            rest = self.fallback.uncalibrated(record, queries[torch.from_numpy(left).to(self.device)]).mean
-            rest = rest[:, : self.width_out].cpu().numpy()
+            apart = self.fallback.uncalibrated(record, queries[torch.from_numpy(left).to(self.device)]).mean
+            rest = apart[:, : self.width_out].cpu().numpy()
             plain = np.stack(np.broadcast_arrays(rest, rest, values["apart"], values["apart"]), -1)
             unanswered = np.isnan(answers[..., MEAN, None])
             answers[left] = np.where(unanswered[left], plain, answers[left])
@@ -172,8 +172,8 @@ class VAR(Solved):
         chosen = [indices // self.width_out for *_, indices in self.validation_cells(validation)]
         if not chosen:
             return
-        asked = np.unique(np.concatenate(chosen))
-        asked = torch.from_numpy(asked[:: -(-len(asked) // 20_000)]).to(validation.values.device)
+        unique = np.unique(np.concatenate(chosen))
+        asked = torch.from_numpy(unique[:: -(-len(unique) // 20_000)]).to(validation.values.device)
         answers = self.solution(validation.record).answers(*_cells(validation.queries[asked]), self.answer)
         errors = validation.values[asked].cpu().double().numpy() - answers[..., MEDIAN]
         widths = np.where(errors < 0, answers[..., DOWN], answers[..., UP])

@@ -22,7 +22,6 @@ from ffbench.io.reading.reader import read_stations
 from ffbench.io.reading.rows import Readings, paths_of
 from ffbench.io.reading.sites import Table
 from ffbench.io.reading.stations import Stations
-from ffbench.io.reading.variables import Variable, channel_slices
 from ffbench.io.writing.filled_table import require_room
 from ffbench.models import Model
 from ffbench.models.checkpoint import classes_in
@@ -31,11 +30,11 @@ from ffbench.report.console import print_errors, print_summary
 from ffbench.workflows.impute.between_steps import cells_between_steps
 from ffbench.workflows.impute.fit import Fit
 from ffbench.workflows.impute.fitting import fit_and_fill
-from ffbench.workflows.impute.kinds import describe, ordered_pairs, with_kinds
+from ffbench.workflows.impute.kinds import describe, kinds_by_name, ordered_pairs, with_kinds
 from ffbench.workflows.impute.result import Imputation, output_paths
 from ffbench.workflows.impute.silent import fill_silent_series
 from ffbench.workflows.shared.models import new_model, on_device
-from ffbench.workflows.shared.screening import Screening, screened
+from ffbench.workflows.shared.screening import screened
 
 DEFAULT_MODEL = "blend"
 HYBRID_MINUTES = 3.0
@@ -93,14 +92,14 @@ def impute(
         require_free(list(output_paths(Path(out), stations).values()), inputs, overwrite)
 
     screening = screened(stations)
-    _describe_sound_readings(stations, screening)
+    stations.variables = screening.variables
     replaced = screening.faulty if replace_faulty else None
     wanted = _wanted(stations, replaced, max_gap)
     if fit:
         _note_differences(stations, fit)
         variables, orders = fit.variables, fit.orders
     else:
-        variables = with_kinds(stations.variables, screening.values, _by_name(kinds))
+        variables = with_kinds(stations.variables, screening.values, kinds_by_name(kinds))
         orders = ordered_pairs(variables, screening.values)
     summary, told = stations.summary() | describe(variables, orders), len(stations.notes)
     if not quiet:
@@ -145,20 +144,6 @@ def _sized(pattern: Any, is_untuned_hybrid: bool, minutes: float | None, record:
     if minutes is not None and "minutes" in inspect.signature(type(pattern)).parameters:
         return new_model(pattern, minutes=minutes)
     return pattern
-
-
-def _by_name(kinds: Mapping[str, str] | Sequence[str]) -> Mapping[str, str]:
-    if isinstance(kinds, Mapping):
-        return kinds
-    return {each.rpartition("=")[0]: each.rpartition("=")[2] for each in ([kinds] if isinstance(kinds, str) else kinds)}
-
-
-def _describe_sound_readings(stations: Stations, screening: Screening) -> None:
-    """A faulty reading must not set its variable's bounds or rounding."""
-    for index, (variable, part) in enumerate(zip(stations.variables, channel_slices(stations.variables), strict=True)):
-        if not variable.turn and screening.faulty[..., index].any():
-            series = screening.values[..., part.start]
-            stations.variables[index] = Variable.of(variable.name, series[~np.isnan(series)], False, False)
 
 
 def _wanted(stations: Stations, replaced: NDArray | None, max_gap: str | int | None) -> NDArray:

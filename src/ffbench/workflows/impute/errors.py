@@ -138,5 +138,5 @@ def _expected(trial: Trial, hidden: Fills, real: Fills) -> tuple[dict[str, float
         low, high = sorted([rmse, measured["rmse"]])
         return {"rmse": rmse, "mae": sums["mae"] @ among / count} | _range(low, high * widening, spread)
 
-    untried = np.flatnonzero((counts > 0) & (blocks == 0))
+    untried = np.flatnonzero((counts > 0) & (blocks == 0)).tolist()
     return stated(np.ones(CLASSES)), {kind: stated(np.eye(CLASSES)[kind]) | {"n": 0} for kind in untried}

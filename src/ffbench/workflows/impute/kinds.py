@@ -1,6 +1,6 @@
 """Telling from its readings what kind of quantity a variable is, and which variables are always in order."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +14,13 @@ LEAST_READINGS = 30
 """Fewer show no kind and no order."""
 LEAST_ZEROS = 0.1
 MOST_CODES = 100
+
+
+def kinds_by_name(kinds: Mapping[str, str] | Sequence[str]) -> Mapping[str, str]:
+    """From a mapping, or from words of the form NAME=KIND."""
+    if isinstance(kinds, Mapping):
+        return kinds
+    return {each.rpartition("=")[0]: each.rpartition("=")[2] for each in ([kinds] if isinstance(kinds, str) else kinds)}
 
 
 def with_kinds(variables: list[Variable], values: NDArray, chosen: Mapping[str, str]) -> list[Variable]:

@@ -35,15 +35,25 @@ def _draw_map(axes: Axes, study: Study, variable: str, rmse: float, new: pd.Data
     plane, names = Plane.about(study.coordinates, study.degrees), list(new.columns[3:5])
     targets = plane.unwrapped(study.coordinates[study.targets.numpy()])
     size = np.clip(90_000 / len(targets), 20, 120)
-    dots = axes.scatter(*targets.T, c=study.error_map(variable, rmse), s=size, marker="s", cmap="YlGnBu", linewidths=0)
+    dots = axes.scatter(
+        targets[:, 0], targets[:, 1], c=study.error_map(variable, rmse), s=size, marker="s", cmap="YlGnBu", linewidths=0
+    )
     assert axes.figure is not None
     axes.figure.colorbar(dots, ax=axes, label="expected RMSE now", shrink=0.7)
     if len(present):
         places = plane.unwrapped(present[names].to_numpy())
-        axes.scatter(*places.T, s=22, c="black", edgecolors="white", label="present")
-        axes.scatter(*places[:MARKED].T, s=90, c="orange", marker="X", edgecolors="black", label="present, adds least")
+        axes.scatter(places[:, 0], places[:, 1], s=22, c="black", edgecolors="white", label="present")
+        axes.scatter(
+            places[:MARKED, 0],
+            places[:MARKED, 1],
+            s=90,
+            c="orange",
+            marker="X",
+            edgecolors="black",
+            label="present, adds least",
+        )
     places = plane.unwrapped(new[names].to_numpy())
-    axes.scatter(*places.T, s=170, c="tab:red", edgecolors="white", label="new, by rank")
+    axes.scatter(places[:, 0], places[:, 1], s=170, c="tab:red", edgecolors="white", label="new, by rank")
     for rank, (x, y) in zip(new["rank"], places, strict=True):
         axes.text(x, y, str(rank), color="white", size=7, weight="bold", ha="center", va="center")
     aspect = 1 / np.cos(np.radians(plane.centre[1])) if study.degrees else 1

@@ -40,7 +40,7 @@ class Calendar:
         unit = "M8[M]" if step.monthly else "M8[us]"
         first, last = times[[0, -1]].astype(unit)
         length = np.timedelta64(step.length, "M" if step.monthly else "us")
-        start, stop = periods[0].astype(unit), (periods[-1] + np.timedelta64(1, UNITS[by])).astype(unit)
+        start, stop = periods[0].astype(unit), (periods[-1] + np.ones((), f"timedelta64[{UNITS[by]}]")).astype(unit)
         absent = (first - start) // length, -((last - stop) // length) - 1
         covered = sizes[[0, -1]]
         np.add.at(sizes, [0, -1], absent)

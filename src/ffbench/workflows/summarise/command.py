@@ -20,8 +20,8 @@ from ffbench.io.reading.variables import Variable, channel_slices
 from ffbench.io.writing.own_tables import table_path, write_like
 from ffbench.models import Model
 from ffbench.report.console import print_summary
-from ffbench.workflows.impute.command import _by_name, impute
-from ffbench.workflows.impute.kinds import describe, with_kinds
+from ffbench.workflows.impute.command import impute
+from ffbench.workflows.impute.kinds import describe, kinds_by_name, with_kinds
 from ffbench.workflows.shared.screening import screened
 from ffbench.workflows.shared.tiles import hours_of
 from ffbench.workflows.summarise.calendar import Calendar
@@ -80,7 +80,7 @@ def summarise(
     require(model is None or stations.intervals is None, "These files are filled already; drop --model.")
     screening = screened(stations)
     variables = with_kinds(
-        stations.variables if keep_faulty else screening.variables, screening.values, _by_name(kinds)
+        stations.variables if keep_faulty else screening.variables, screening.values, kinds_by_name(kinds)
     )
     wanted = request.statistics_of(variables, stations.notes)
     sound = stations.present & ~stations.filled & ~screening.faulty
@@ -91,7 +91,7 @@ def summarise(
 
     estimates = None
     if stations.intervals is None and (~measured & measured.any(1, keepdims=True)).any():
-        settings = {"model": model, "kinds": kinds, "replace_faulty": not keep_faulty, "quiet": True}
+        settings: dict[str, Any] = {"model": model, "kinds": kinds, "replace_faulty": not keep_faulty, "quiet": True}
         estimates = impute(readings, sensors, **settings, **options).estimates
     calendar = Calendar.of(stations.walls, stations.axis.step, stations.closing, by)
     parts = [
@@ -132,13 +132,14 @@ def _summaries(
         if stations.intervals is not None:
             cells[filled] = np.column_stack([values, stations.intervals[sensor, :, index]])[filled]
         cells[np.isnan(cells).any(1) | measured[sensor]] = np.nan
-        cells[measured[sensor], 0] = values[measured[sensor]]
+        read: NDArray = measured[sensor]
+        cells[read, 0] = values[read]
         if np.isnan(cells).all():
             continue
         series = Series(variable, calendar, calendar.padded(cells), alone, shares[sensor])
         table, share, complete = series.summary(statistics, least)
         count = len(statistics)
-        columns = {"station": stations.sensors[sensor], "variable": variable.name}
+        columns: dict[str, Any] = {"station": stations.sensors[sensor], "variable": variable.name}
         columns |= {"period": calendar.labels.repeat(count), "statistic": [*map(str, statistics)] * len(share)}
         columns |= dict(zip(("value", "low", "high"), table.T.reshape(3, -1), strict=True))
         columns |= {"measured": share.round(4).repeat(count), "complete": complete.repeat(count)}

@@ -61,7 +61,8 @@ class Series:
         """Batches of draws of ``values`` (N,), which for a meter are its rises, at the ``wanted`` steps (N,)."""
         is_meter, count, random = self.variable.kind == "cumulative", len(values), np.random.default_rng(0)
         filled, empty = np.flatnonzero(~np.isnan(self.cells[:, 1]) & (wanted | is_meter)), np.isnan(values)
-        shares = self.shares[np.where(self.alone[filled], ALONE, BESIDE)]
+        company: NDArray = np.where(self.alone[filled], ALONE, BESIDE)
+        shares = self.shares[company]
         of_fills = Errors.of(filled, count, *half_widths(self.variable, self.cells[filled]), shares)
         values, of_empty = self._guessed(values, np.flatnonzero(empty & wanted))
 

@@ -28,7 +28,7 @@ def submitit_settings(words: Sequence[str]) -> dict[str, Any]:
     require(all("=" in word for word in words), "--slurm takes settings such as slurm_partition=gpu timeout_min=600.")
     given = {key: _value(key, text) for key, _, text in (word.partition("=") for word in words)}
     defaults = {key: value for key, value in DEFAULTS.items() if not RIVALS.get(key, set()) & given.keys()}
-    settings = {"name": "ffbench"} | defaults | given
+    settings: dict[str, Any] = {"name": "ffbench"} | defaults | given
     if time := settings.pop("slurm_time", None):
         # Before it requeues a job, submitit computes with the limit, so it needs minutes. sbatch gets the text.
         settings["timeout_min"] = _minutes(time)

@@ -41,7 +41,8 @@ class Findings:
     def mark(self, where: tuple | NDArray, reason: int, faulty: bool = True) -> None:
         """Give a reason to the readings that have none, or a lesser one."""
         free = ~self.faulty[where] if faulty else self.reasons[where] == 0
-        self.reasons[where] = np.where(free, reason, self.reasons[where])
+        reasons: NDArray = np.where(free, reason, self.reasons[where])
+        self.reasons[where] = reasons
         self.faulty[where] |= faulty
 
     def judge(self, where: tuple, reason: int, odds: float) -> None:

@@ -62,7 +62,7 @@ def possible_jumps(residuals: Residuals) -> list[Jump]:
         middle = np.median(levels[row, seen[row]])
         level, edge = np.where(seen[row], levels[row] - middle, np.nan), edges[row] * sharpest[row]
         for step in np.flatnonzero(starts[row]):
-            if (span := _span(level, edge, step)) is None:
+            if (span := _span(level, edge, int(step))) is None:
                 continue
             start, stop, offset, other = span
             # A reading just outside an edge may have been hidden as a peak, and filled with the level inside.
@@ -75,7 +75,7 @@ def possible_jumps(residuals: Residuals) -> list[Jump]:
             scatter = np.nanmean(abs(level[start:stop] - np.nanmedian(level[start:stop]))) / abs(offset)
             signs = [strength[row, step], other, abs(offset) / usual_change[row, 0], size, usual_edge, scatter]
             odds = np.log(np.array(signs) + 0.02) @ WEIGHTS + BIAS
-            found.append(Jump(row, start, stop, expected, odds))
+            found.append(Jump(int(row), start, stop, expected, odds))
     return found
 
 

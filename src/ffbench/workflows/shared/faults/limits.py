@@ -25,7 +25,8 @@ def out_of_range(series: NDArray) -> NDArray:
     rows, steps = np.nonzero(beyond)
     sizes = series[rows, steps] - levels[rows]
     unlike_any = (sizes > high + GAP * (high - low)) | (sizes < low - GAP * (high - low))
-    beyond[rows, steps] = unlike_any | (beyond.sum(0)[steps] == 1)
+    at_once = np.asarray(beyond.sum(0))
+    beyond[rows, steps] = unlike_any | (at_once[steps] == 1)
     return beyond
 
 

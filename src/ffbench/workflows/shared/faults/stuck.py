@@ -55,7 +55,7 @@ def unlikely_runs(series: NDArray) -> list[Run]:
     runs = []
     for row in np.flatnonzero((~np.isnan(series)).sum(1) > moved.sum(1) + LEAST_LENGTH - 1):
         activity = (all_moved - moved[row] + 0.005) / (all_compared - compared[row] + 0.01)
-        runs += _unlikely_runs(row, series[row], np.digitize(activity, [0.15, 0.4, 0.7]))
+        runs += _unlikely_runs(int(row), series[row], np.digitize(activity, [0.15, 0.4, 0.7]))
     return runs
 
 
