@@ -126,7 +126,7 @@ class FirstFills(nn.Module):
 def _fills(solution: Solution) -> Tensor:
     def of_sheet(analysis: Analysis) -> np.ndarray:
         first, holes = analysis.fills[0], analysis.sheet.holes
-        ends: list[tuple[Any, NDArray | float]] = [(fill, 0.0) for fill in (first, analysis.fills[-1])]
+        ends: list[tuple[Any, np.ndarray | float]] = [(fill, 0.0) for fill in (first, analysis.fills[-1])]
         ends.append((first, holes.filled(first.leave_one_out[1], analysis.std)))
         centres = [fill.standard - fill.leave_one_out[0] * holes.seen + above for fill, above in ends]
         return np.stack([fill.process.scale.inverse(each) for (fill, _), each in zip(ends, centres, strict=True)], -1)
