@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Literal, cast
+from typing import Any, Literal, cast
 
 import torch
 from torch import Tensor, nn
@@ -92,7 +92,8 @@ class FieldFormer(Network):
         self.norm = nn.LayerNorm(self.width)
         self.first = FirstFills(self.start, problem) if self.start and not problem.horizon else None
         if self.first:
-            self.sampling = FilledPoints(**dict(vars(self.sampling), first=self.first))
+            settings: dict[str, Any] = vars(self.sampling) | {"first": self.first}
+            self.sampling = FilledPoints(**settings)
         told = 2 + (FILLS + 1) * bool(self.first)
         self.head = mlp(self.width + told * len(problem.channels), self.width, self.width_out)
 

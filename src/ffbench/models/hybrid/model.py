@@ -1,6 +1,7 @@
 """The hybrid: a global first guess, corrected by local attention, with calibrated quantiles."""
 
 from dataclasses import replace
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -84,7 +85,8 @@ class Hybrid(Network):
         self.warp = Warp(channels)
         self.first = FirstFills(self.start, problem) if self.start and not problem.horizon else None
         if self.first:
-            self.sampling = FilledWindows(**dict(vars(self.sampling), first=self.first))
+            settings: dict[str, Any] = vars(self.sampling) | {"first": self.first}
+            self.sampling = FilledWindows(**settings)
         self.blend = Blend() if self.blended and not problem.horizon else None
         if self.blend:
             self.blend.bind(problem)
