@@ -101,7 +101,7 @@ def test_an_install_outside_the_checkout_has_the_experiments(kind, tmp_path):
     copy, target = tmp_path / "copy", tmp_path / "site"
     for name in ("src", "experiments"):
         shutil.copytree(ROOT / name, copy / name, ignore=shutil.ignore_patterns("__pycache__", "*.egg-info", "results"))
-    for name in ("setup.cfg", "pyproject.toml", "README.md", "LICENSE"):
+    for name in ("setup.py", "setup.cfg", "pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, copy)
     if kind == "git":
         author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
@@ -119,7 +119,7 @@ def test_an_install_outside_the_checkout_has_the_experiments(kind, tmp_path):
     def files(folder, ending):
         return {path.relative_to(folder) for path in folder.rglob(f"*.{ending}")}
 
-    for ending in ("py", "html", "csv"):
+    for ending in ("py", "html", "js", "csv", "toml"):
         assert files(target / "ffbench", ending) == files(ROOT / "src/ffbench", ending)
     assert files(target / "ffbench/experiments", "yaml") == files(copied, "yaml")
     # -S keeps the editable install out of the way.
@@ -128,6 +128,17 @@ def test_an_install_outside_the_checkout_has_the_experiments(kind, tmp_path):
     arguments = ["fit", "--config", "experiments/swe_fieldformer.yaml", *small, "--out", "run"]
     subprocess.run([sys.executable, "-S", target / "bin/ffbench", *arguments], env=environment, check=True)
     assert set(scores("run")["model"]) == {"fieldformer"}
+    if kind == "wheel":
+        arguments = [
+            "impute",
+            ROOT / "examples/readings.csv",
+            "--sensors",
+            ROOT / "examples/stations.csv",
+            "-o",
+            "f.csv",
+        ]
+        subprocess.run([sys.executable, "-S", target / "bin/ffbench", *arguments], env=environment, check=True)
+        assert pd.read_csv("f.csv")[["pm25", "temperature"]].notna().all(axis=None)
 
 
 def test_help_needs_no_heavy_import():
