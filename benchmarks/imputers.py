@@ -52,7 +52,6 @@ def _long(values: np.ndarray, wide: pd.DataFrame) -> pd.DataFrame:
 
 
 def _iterative(wide: pd.DataFrame):
-    from sklearn.experimental import enable_iterative_imputer  # noqa: F401
     from sklearn.impute import IterativeImputer
 
     warnings.filterwarnings("ignore", ".*Early stopping criterion not reached")
