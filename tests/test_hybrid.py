@@ -7,9 +7,13 @@ import xarray as xr
 from helpers import bound, data, fit, random_record, score, stations, tiny_model
 
 from ffbench.core.records import Observations, Queries
-from ffbench.models import Hybrid
+from ffbench.models import Budget, Hybrid
 from ffbench.models.hybrid.first_guess import first_guess
 from ffbench.models.layers import Warp
+from ffbench.models.var.start import Start
+from ffbench.regimes import Holdout
+from ffbench.sources import station_dataset
+from ffbench.sources.base import InMemory
 
 
 def stirred(record, **settings):
@@ -68,3 +72,22 @@ def test_intervals_are_calibrated_and_mae_uses_the_median():
     answers = xr.load_dataset(folder / "predictions.nc")
     assert score(folder, "mae") == pytest.approx(float(abs(answers["median"] - answers["observed"]).mean()), rel=1e-4)
     assert json.loads((folder / "run.json").read_text())["mae_from_median"]
+
+
+@pytest.mark.parametrize("start", [None, Start(rounds=1)], ids=["plain", "from var"])
+def test_covariates_give_unseen_places_their_lapse_rate(start):
+    rng = np.random.default_rng(0)
+    heights = rng.uniform(0, 2000, 30)
+    readings = 15 + 3 * np.sin(np.arange(60) / 5) - 0.0065 * heights[:, None] + rng.normal(0, 0.05, (30, 60))
+    dataset = station_dataset(
+        "alps", readings[..., None], rng.random((30, 2)), np.arange(60), ["t"], static={"height": heights}
+    )
+    split = Holdout(InMemory(dataset)).current
+    model = Hybrid(8, 6, 12, 1, budget=Budget(steps=2, batch_size=2), start=start, covariates=True)
+    model.fit(split.problem, split.training_record, split.validation)
+    targets = split.test_targets[0]
+    errors = model.predict(split.test_record, targets.queries(slice(None))).mean - targets.truth(slice(None)).values
+    assert errors.abs().max() < 0.6  # the heights alone spread the readings over 13 degrees
+    places = Queries.anywhere(torch.tensor([[0.5, 0.5, 20], [0.5, 0.51, 20]]), torch.tensor([[500.0], [1500.0]]))
+    low, high = model.predict(split.test_record, places).mean[:, 0]
+    assert low - high == pytest.approx(6.5, abs=0.4)

@@ -29,8 +29,8 @@ class Sample:
         owner: (N,), the context that answers each query.
         reporting: (S,), which sensors of the whole record have any visible reading.
         unseen: (B, K), the sensors that a training context wants treated as never seen.
-        static: (B, K, F), the static covariates of the contexts' sensors, if the record has any. Only
-            :class:`Points` gives them.
+        static: (B, K, F), the static covariates of the contexts' sensors, if the record has any.
+            :class:`Points` gives them, and the hybrid adds them to its windows.
         query_static: (N, F), those of the queries, as :func:`static_at` gives them.
     """
 

@@ -11,7 +11,7 @@ from ffbench.core.errors import require, require_at_least, require_share
 from ffbench.core.gaps import GappedWindows, Gaps
 from ffbench.core.problem import Problem
 from ffbench.core.records import MEDIAN, QUANTILES, Examples, Observations, Prediction, Queries, quantile_loss
-from ffbench.core.sampling import Sample
+from ffbench.core.sampling import Batch, Sample
 from ffbench.models.base import Budget
 from ffbench.models.blend.model import Blend
 from ffbench.models.hybrid.blocks import SpaceTimeBlock
@@ -19,6 +19,7 @@ from ffbench.models.hybrid.fills import FILL_ALTERNATIVES, FILL_FEATURES, with_f
 from ffbench.models.hybrid.first_guess import ALTERNATIVES, FEATURES, first_guess
 from ffbench.models.hybrid.muon import MuonWithAdamW
 from ffbench.models.hybrid.neighbours import MIX_ALTERNATIVES, MIX_FEATURES, Affinities, mixed_features
+from ffbench.models.hybrid.trend import Trend
 from ffbench.models.layers import HIDDEN_KEY, Warp, fast_precision, mlp
 from ffbench.models.network import Network, mean_where_known
 from ffbench.models.var.start import FilledSample, FilledWindows, FirstFills, Start, unfilled
@@ -46,6 +47,7 @@ class Hybrid(Network):
         favour_median: How much of the mean's squared error gives way, in the loss, to the median's absolute error.
         start: Makes the fills of ``var`` the first guess. Its gaps then take the place of ``gaps`` in training.
         blended: The share of the model ``blend`` in the answers at sensors that have readings, but for forecasts.
+        covariates: Whether it works on departures from a linear trend in the static covariates, such as elevation.
     """
 
     name = "hybrid"
@@ -67,6 +69,7 @@ class Hybrid(Network):
         favour_median: float = 0.0,
         start: Start | None = None,
         blended: float = 0.0,
+        covariates: bool = False,
     ) -> None:
         require(window >= 2 and window % 2 == 0, f"window is {window}; set it to an even number of 2 or more.")
         require_at_least(1, width=width, layers=layers, heads=heads)
@@ -78,11 +81,13 @@ class Hybrid(Network):
         super().__init__(windows, budget)
         self.width, self.layers, self.heads, self.dropout = width, layers, heads, dropout
         self.mixes, self.favour_median, self.start, self.blended = mixes, favour_median, start, blended
+        self.covariates = covariates
 
     def build(self, problem: Problem) -> None:
         channels, width, sensors = len(problem.channels), self.width, len(problem.sensors)
         self.register_buffer("trained_at", torch.tensor(problem.sensors), persistent=False)
         self.warp = Warp(channels)
+        self.trend = Trend(len(problem.static), channels) if self.covariates and problem.static else None
         self.first = FirstFills(self.start, problem) if self.start and not problem.horizon else None
         if self.first:
             settings: dict[str, Any] = vars(self.sampling) | {"first": self.first}
@@ -108,6 +113,8 @@ class Hybrid(Network):
 
     def calibrate(self, record: Observations, validation: Examples) -> None:
         self.warp.fit(record.values)
+        if self.trend and record.static is not None:
+            self.trend.fit(record.static[record.reporting], self.warp(record.values[record.reporting]))
         if self.first:
             self.first.var.refit(record)
         if self.blend:
@@ -127,6 +134,25 @@ class Hybrid(Network):
     def optimiser(self) -> torch.optim.Optimizer:
         return MuonWithAdamW(self, self.blocks, self.budget)
 
+    def training_step(self, batch: Batch) -> Tensor:
+        return super().training_step(replace(batch, sample=self._with_static(batch.sample, batch.record)))
+
+    def _with_static(self, sample: Sample, record: Observations) -> Sample:
+        """With the covariates of its sensors, which may be one patch of the record's."""
+        if self.trend is None or record.static is None:
+            return sample
+        members = self.problem.domain.distances(sample.positions[0], record.positions).argmin(1)
+        return replace(sample, static=record.static[members][None])
+
+    def _without_trend(self, sample: Sample) -> tuple[Sample, Tensor | None]:
+        """``sample`` as departures from the trend, and that trend (S, C)."""
+        if self.trend is None or sample.static is None:
+            return sample, None
+        trend = self.trend(sample.static[0])
+        if isinstance(sample, FilledSample):
+            sample = replace(sample, fills=sample.fills - trend[:, None, :, None])
+        return replace(sample, values=sample.values - trend[:, None]), trend
+
     def standardised(self, sample: Sample) -> Sample:
         if isinstance(sample, FilledSample):
             sample = replace(sample, fills=self.warp(sample.fills.mT).mT.float())
@@ -138,6 +164,7 @@ class Hybrid(Network):
 
     def _answer(self, sample: Sample) -> tuple[Tensor, Tensor]:
         """What :meth:`forward` gives, and the size (N, C) of an error in original units."""
+        sample, trend = self._without_trend(sample)
         domain, window, positions = self.problem.domain, self.sampling.window, sample.positions[0]
         values, steps = sample.values, sample.steps[:, window]
         distances = domain.distances(positions, positions) / self.problem.spacing
@@ -184,9 +211,10 @@ class Hybrid(Network):
 
         # A hidden sensor's own level cannot be told from the others. In training a parameter of its own absorbs it,
         # so that the network gains nothing by recognising which sensor is hidden.
-        levelled = guess[at] + (known @ self.site_levels)[sensors] * unseen[owner, sensors, None] * 4
+        centre = guess[at] if trend is None else guess[at] + trend[sensors]
+        levelled = centre + (known @ self.site_levels)[sensors] * unseen[owner, sensors, None] * 4
         scale = first.scale[owner, 0, 0]
-        return levelled[:, None] + scale[:, None] * offsets.mT, scale * self.warp.slope(guess[at])
+        return levelled[:, None] + scale[:, None] * offsets.mT, scale * self.warp.slope(centre)
 
     def _geometry(self, positions: Tensor, distances: Tensor) -> Tensor:
         """(layers, heads, S, S): the attention bias between sensors, which starts as a power of their distance."""
@@ -223,9 +251,11 @@ class Hybrid(Network):
 
     def estimate(self, record: Observations, queries: Queries) -> Prediction:
         if self.sampling.horizon:
-            warped = self._anywhere(self.standardised(self.sampling.gather(record, self.problem.domain, queries)))
+            sample = self._with_static(self.sampling.gather(record, self.problem.domain, queries), record)
+            warped = self._anywhere(self.standardised(sample))
         else:
             sample, shares = self.sampling.overlapping(record, queries)
+            sample = self._with_static(sample, record)
             warped = (shares[..., None, None] * self._anywhere(self.standardised(sample)).unflatten(0, (2, -1))).sum(0)
         answers = self.warp.inverse(warped)
         return Prediction(answers[:, 0].maximum(self.warp.floor), answers[:, 1:].mT)
@@ -253,4 +283,12 @@ def _with_places(sample: Sample, context: Tensor, queries: Queries) -> Sample:
     values = functional.pad(sample.values[context], (0, 0, 0, 0, 0, len(places)), value=torch.nan)
     positions, reporting = torch.cat([sample.positions[0], places]), functional.pad(sample.reporting, (0, len(places)))
     asked = Queries(queries.coordinates, len(sample.reporting) + which)
-    return Sample(positions[None], sample.steps[context][None], values[None], asked, torch.zeros_like(which), reporting)
+    added = Sample(
+        positions[None], sample.steps[context][None], values[None], asked, torch.zeros_like(which), reporting
+    )
+    if sample.static is not None:
+        static = sample.static.new_full((len(places), sample.static.shape[-1]), torch.nan)
+        if queries.static is not None:
+            static[which] = queries.static.to(static)
+        added.static = torch.cat([sample.static[0], static])[None]
+    return added
