@@ -150,6 +150,7 @@ def test_scaling_comes_from_training_readings_only():
     np.testing.assert_allclose(regime.current.problem.std, np.nanstd(training, 0))
 
 
+@pytest.mark.slow
 def test_every_shipped_experiment_parses():
     shipped = configs.shipped_experiments()
     files = [configs.read_experiment(str(path)) for path in shipped.glob("*_*.yaml")]

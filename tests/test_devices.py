@@ -73,6 +73,7 @@ def test_a_failed_compilation_falls_back_to_eager_mode(monkeypatch, backend):
 
 
 @pytest.mark.parametrize(("accumulation", "mode"), [(1, "reduce-overhead"), (4, None)])
+@pytest.mark.slow
 def test_cuda_graphs_are_left_out_under_gradient_accumulation(monkeypatch, accumulation, mode):
     modes, output = [], torch.zeros(2, 48)
 

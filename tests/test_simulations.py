@@ -18,6 +18,7 @@ SMALL = {"grid": 16, "frames": 50, "duration": 0.2}
     ("source", "sigma", "floor", "size"),
     [(Heat(), 0.09623, 0.09712, 0.17826), (ShallowWater(), 0.04331, 0.04371, 0.18141)],
 )
+@pytest.mark.slow
 def test_the_papers_simulations_match_its_check_values(source, sigma, floor, size):
     regime = SensorSpace(source)
     regime.select()
@@ -75,6 +76,7 @@ def test_each_setting_changes_the_readings(change):
     assert not Heat(**SMALL).load()["readings"].equals(Heat(**SMALL | change).load()["readings"])
 
 
+@pytest.mark.slow
 def test_concurrent_runs_share_one_whole_cache_file(tmp_path, monkeypatch):
     monkeypatch.setenv("FFBENCH_CACHE", str(tmp_path / "cache"))
     code = "from ffbench.sources import Heat; print(Heat(frames=3000).load()['field'][-1].sum().item())"
@@ -101,6 +103,7 @@ def test_pollution_never_falls_back_to_generated_inputs(data_folder):
 
 
 @needs_download("delhi")
+@pytest.mark.slow
 def test_pollution_over_delhi_matches_its_check_values():
     dataset = PollutionSim().load()
     assert dataset.sizes["sensor"] == 32

@@ -44,6 +44,7 @@ def test_other_data_get_their_own_table_and_other_settings_their_own_row():
     assert not Path("tables/heat_sensor_space.csv").exists()
 
 
+@pytest.mark.slow
 def test_runs_that_were_told_another_equation_are_not_averaged():
     for name, error in (("true", 0), ("off", 0.1)):
         fit(name, data(source=simulation(stated_error=error)), tiny_model("siren_pinn"))
@@ -86,6 +87,7 @@ def swept(template, dataset, model, errors, controls, seconds=1.0):
     table.assign(mean=table["model"].map(controls).fillna(1e6)).to_csv(folder / "controls.csv", index=False)
 
 
+@pytest.mark.slow
 def test_models_are_ranked_by_the_geometric_mean_over_the_best_control():
     template = fit("template", data(source=stations()), tiny_model("linear"))
     small, large = {"linear": 1, "idw": 4}, {"linear": 1000, "idw": 500}  # linear is better in ratio, and worse in sum
