@@ -10,7 +10,6 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib import import_module
-from importlib.util import find_spec
 from typing import NoReturn
 
 import ffbench
@@ -44,8 +43,7 @@ def _parser() -> argparse.ArgumentParser:
     for name, summary in JOBS.items():
         commands.add_parser(name, help=summary)
     for name in COMMANDS:
-        if find_spec(f"ffbench.cli.{name}"):
-            import_module(f"ffbench.cli.{name}").add_commands(commands)
+        import_module(f"ffbench.cli.{name}").add_commands(commands)
     return parser
 
 

@@ -9,7 +9,7 @@ from ffbench.models.fieldformer.gamma import FieldFormerGamma
 from ffbench.models.fieldformer.mlp import FieldFormerMLP
 from ffbench.models.fieldformer.model import FieldFormer
 from ffbench.models.fourier_mlp import FourierMLP
-from ffbench.models.gp import *  # noqa: F403
+from ffbench.models.gp.model import GaussianProcess
 from ffbench.models.hybrid.model import Hybrid
 from ffbench.models.idw import InverseDistance
 from ffbench.models.imputeformer import ImputeFormer
@@ -17,7 +17,7 @@ from ffbench.models.kriging import Kriging
 from ffbench.models.linear import Linear
 from ffbench.models.mean import Mean
 from ffbench.models.network import Network
-from ffbench.models.past_covariance import *  # noqa: F403
+from ffbench.models.past_covariance import PastCovariance
 from ffbench.models.physics_loss import Physics
 from ffbench.models.recfno import RecFNO
 from ffbench.models.senseiver import Senseiver
@@ -40,6 +40,7 @@ __all__ = [
     "FieldFormerGamma",
     "FieldFormerMLP",
     "FourierMLP",
+    "GaussianProcess",
     "Hybrid",
     "ImputeFormer",
     "InverseDistance",
@@ -48,6 +49,7 @@ __all__ = [
     "Mean",
     "Model",
     "Network",
+    "PastCovariance",
     "Physics",
     "RecFNO",
     "Senseiver",

@@ -9,8 +9,6 @@ from ffbench.core.history import NUGGET, Taper, cycle_basis, departures_from, me
 from ffbench.core.records import Observations, Past, Prediction, Queries
 from ffbench.models.control import Control, steps_of
 
-__all__ = ["PastCovariance"]
-
 MOST_PREDICTORS = 4000
 LAG_TAPER = 0.8
 """The factor on a covariance for each step between its two times."""

@@ -1,9 +1,7 @@
 """The report of ``ffbench check``: one HTML file that loads nothing else."""
 
-from importlib.resources import files
 from typing import Any
 
-import jinja2
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -15,6 +13,7 @@ from ffbench.io.reading.stations import Stations
 from ffbench.io.reading.variables import channel_slices
 from ffbench.report.network_figures import MOST_LABELS, READING, date_axis
 from ffbench.report.network_page import inline_svg
+from ffbench.report.templates import templates
 
 COLOURS = {"doubtful": "#e69f00", "faulty": "#c51b3c"}
 EXPECTED = "#4a90c2"
@@ -27,18 +26,22 @@ def check_page(title: str, stations: Stations, events: pd.DataFrame, totals: dic
     events = _ranked(stations, events, expected)
     drawn = events.head(MOST_DRAWN).sort_values(["variable", "station", "start"])
     series = events.groupby(["variable", "station", "flag", "reason"], as_index=False)["readings"].sum()
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    template = environment.from_string((files(__package__) / "check_page.html").read_text(encoding="utf-8"))
-    return template.render(
-        title=title,
-        summary=stations.summary() | totals,
-        notes=stations.notes,
-        count=len(events),
-        overview=inline_svg(_overview(stations, events)) if len(events) else None,
-        series=series.sort_values(["flag", "readings"], ascending=False).head(MOST_LISTED).to_dict("records"),
-        series_count=len(series),
-        pictures=[(event, inline_svg(_close_up(stations, events, event, expected))) for event in drawn.itertuples()],
-        version=__version__,
+    return (
+        templates()
+        .get_template("check_page.html")
+        .render(
+            title=title,
+            summary=stations.summary() | totals,
+            notes=stations.notes,
+            count=len(events),
+            overview=inline_svg(_overview(stations, events)) if len(events) else None,
+            series=series.sort_values(["flag", "readings"], ascending=False).head(MOST_LISTED).to_dict("records"),
+            series_count=len(series),
+            pictures=[
+                (event, inline_svg(_close_up(stations, events, event, expected))) for event in drawn.itertuples()
+            ],
+            version=__version__,
+        )
     )
 
 

@@ -6,13 +6,13 @@ import json
 from importlib.resources import files
 from typing import Any
 
-import jinja2
 import matplotlib
 import numpy as np
 from numpy.typing import NDArray
 
 from ffbench import __version__
 from ffbench.report.map_view import Shown, View
+from ffbench.report.templates import templates
 
 PALETTES = ("viridis", "twilight", "Oranges", "Purples", "Reds")
 MOST_LISTED = 500
@@ -33,15 +33,15 @@ def map_page(title: str, view: View, facts: dict[str, str], notes: list[str]) ->
             name: matplotlib.colormaps[name](np.linspace(0, 1, 128), bytes=True)[:, :3].tolist() for name in PALETTES
         },
     }
-    template, script = ((files(__package__) / name).read_text("utf-8") for name in ("map_page.html", "map_page.js"))
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    script = (files(__package__) / "map_page.js").read_text("utf-8")
+    environment = templates()
     environment.filters["figure"] = "{:#.4g}".format
     worst = [shown.stations.dropna(subset="rmse").nlargest(MOST_LISTED, "rmse") for shown in view.variables]
-    return environment.from_string(template).render(
+    return environment.get_template("map_page.html").render(
         title=title,
         view=view,
         worst=worst,
-        facts=facts,
+        summary=facts,
         notes=notes,
         data=data,
         script=script,

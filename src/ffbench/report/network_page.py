@@ -3,9 +3,7 @@
 import base64
 import io
 import warnings
-from importlib.resources import files
 
-import jinja2
 import matplotlib
 import numpy as np
 import pandas as pd
@@ -16,6 +14,7 @@ from ffbench import __version__
 from ffbench.io.reading.stations import Stations
 from ffbench.report import network_figures as figures
 from ffbench.report.console import figure_text, range_text, share_text
+from ffbench.report.templates import templates
 
 MOST_DRAWN = 24
 """Further variables get their tables alone."""
@@ -47,9 +46,9 @@ def network_page(
                 "pictures": pictures,
             }
         )
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    environment = templates()
     environment.filters |= {"figure": figure_text, "share": share_text, "range": range_text}
-    template = environment.from_string((files(__package__) / "network_page.html").read_text(encoding="utf-8"))
+    template = environment.get_template("network_page.html")
     network = inline_svg(figures.stations_figure(stations)) if stations.located.sum() > 1 else None
     facts = {"summary": summary, "notes": stations.notes, "version": __version__}
     return template.render(title=title, network=network, sections=sections, **facts)

@@ -70,12 +70,6 @@ class FilledTable:
         """For a wide table, its keys and those three columns per station."""
         return frame_of(self._whole[1]) if self.stations.layout.wide else None
 
-    @cached_property
-    def written(self) -> dict[str, pd.Series]:
-        """For each column of readings that was text, that text; missing where the cell is no reading."""
-        parts = self._whole[0].items()
-        return {name: pd.Series(part.cells()) for name, part in parts if part.given and part.numbers is not None}
-
     def save(self, path: Path, flags: Path | None = None) -> None:
         """Write the table to ``path``, and the flags of a wide one to ``flags``, spelled as the input was."""
         separator, decimal = self.stations.rows.sheets[0].separator, self.stations.decimal

@@ -17,4 +17,4 @@ def table_path(out: str | Path) -> Path:
 
 
 def write_like(path: Path, table: pd.DataFrame, stations: Stations) -> None:
-    table_files.write_table(path, table, {}, stations.rows.sheets[0].separator, stations.decimal)
+    table_files.write_table(path, table, stations.rows.sheets[0].separator, stations.decimal)

@@ -2,7 +2,7 @@
 
 import gzip
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
@@ -53,17 +53,12 @@ def frame_of(block: Block) -> pd.DataFrame:
     return pd.DataFrame(columns, copy=False)
 
 
-def write_table(
-    path: Path, table: pd.DataFrame, written: Mapping[str, pd.Series], separator: str | None, decimal: str
-) -> None:
-    """In text files, the cells of ``written`` that are not missing stand in for the table's numbers."""
-
+def write_table(path: Path, table: pd.DataFrame, separator: str | None, decimal: str) -> None:
     def part(name: str) -> Part:
-        is_plain = table[name].dtype in (bool, float, np.float32)
-        if is_plain and name not in written:
+        if table[name].dtype in (bool, float, np.float32):
             return Part(None, table[name].to_numpy())
-        codes, cells = pd.factorize(written[name] if is_plain else table[name])
-        return Part(Column(codes, cells.array), table[name].to_numpy() if is_plain else None)
+        codes, cells = pd.factorize(table[name])
+        return Part(Column(codes, cells.array), None)
 
     def cut(whole: Part, rows: slice) -> Part:
         given = whole.given and Column(whole.given.codes[rows], whole.given.cells)

@@ -15,7 +15,6 @@ from ffbench.regimes.targets import TIME_BLOCKS
 from ffbench.workflows.shared.estimates import half_widths
 
 ALL_GAPS = "all gaps"
-COLUMNS = ["variable", "method", "used", "gap", "rmse", "mae", "coverage", "n", "rmse_low", "rmse_high"]
 PRIOR_BLOCKS = 5
 """A class's own error counts for as much as the pooled one once it was measured in this many blocks of time."""
 UNTRIED = 1.5

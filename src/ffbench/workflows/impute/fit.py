@@ -20,9 +20,9 @@ from ffbench.io.reading.variables import Variable, channel_slices
 from ffbench.models import Model
 from ffbench.models.checkpoint import UNREADABLE, read_checkpoint
 from ffbench.models.settings import instantiate
-from ffbench.workflows.impute.errors import COLUMNS
 from ffbench.workflows.impute.filling import fill
 from ffbench.workflows.impute.likeness import placed_by_likeness
+from ffbench.workflows.shared.estimates import ERROR_COLUMNS
 
 FOREIGN = "was not written by ffbench impute; fit again"
 
@@ -130,7 +130,7 @@ class Fit:
         try:
             network |= {
                 "variables": [Variable(**variable) for variable in network["variables"]],
-                "errors": pd.DataFrame(network["errors"], columns=COLUMNS).astype(
+                "errors": pd.DataFrame(network["errors"], columns=ERROR_COLUMNS).astype(
                     {"rmse_low": float, "rmse_high": float}
                 ),
                 "step": Step(**network["step"]),

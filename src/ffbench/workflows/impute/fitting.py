@@ -18,10 +18,11 @@ from ffbench.regimes.split import Split
 from ffbench.sources.base import InMemory, Role
 from ffbench.sources.station_files import dataset_of
 from ffbench.workflows.impute.constraints import dry_threshold
-from ffbench.workflows.impute.errors import COLUMNS, Fills, Trial, error_rows
+from ffbench.workflows.impute.errors import Fills, Trial, error_rows
 from ffbench.workflows.impute.filling import fill
 from ffbench.workflows.impute.fit import Fit, as_channels
 from ffbench.workflows.impute.likeness import placed_by_likeness
+from ffbench.workflows.shared.estimates import ERROR_COLUMNS
 
 CONTROLS = (Linear, SpaceTime)
 
@@ -60,13 +61,13 @@ def fit_and_fill(
 
     places = dict(zip(map(identity, stations.sensors), split.training_record.positions.tolist(), strict=True))
     del split, control  # their records take more memory than all that follows
-    axis, errors = stations.axis, pd.DataFrame(columns=COLUMNS)
+    axis, errors = stations.axis, pd.DataFrame(columns=ERROR_COLUMNS)
     fit = Fit(model, variables, orders, errors, axis.step, axis.start, stations.in_utc, stations.plane, places)
     estimates, rows = fit.fill(stations, readings, wanted, refit=True), []
     for index, (variable, part) in enumerate(zip(variables, channel_slices(variables), strict=True)):
         own, classes = estimates[:, :, index], gap_classes(~np.isnan(values[..., part.start, None]))[..., 0]
         rows += error_rows([each[index] for each in trials], Fills.at(variable, own, classes, ~np.isnan(own[..., 0])))
-    return replace(fit, errors=pd.DataFrame(rows, columns=COLUMNS)), estimates
+    return replace(fit, errors=pd.DataFrame(rows, columns=ERROR_COLUMNS)), estimates
 
 
 def split_of(stations: Stations, values: NDArray) -> Split:

@@ -21,11 +21,10 @@ from ffbench.models.calibration import Calibration
 from ffbench.regimes.split import Split
 from ffbench.sources.base import InMemory, hours_since_1970, station_dataset
 from ffbench.workflows.mapping.folds import NO_FOLD, StationsLeftOut
-from ffbench.workflows.shared.estimates import decoded, half_widths
+from ffbench.workflows.shared.estimates import ERROR_COLUMNS, decoded, half_widths
 from ffbench.workflows.shared.models import new_model
 
 DEFAULT_MODEL = "gp"
-COLUMNS = ["variable", "method", "used", "gap", "rmse", "mae", "coverage", "n", "rmse_low", "rmse_high"]
 MOST_CHECKED = 200_000
 MOST_PAIRS = 200_000_000
 """Of a checked reading and a station, which is what the controls' cost grows with."""
@@ -106,7 +105,7 @@ class FittedVariable:
         if not folds:  # nothing can be measured, so the intervals are as wide as the readings' own spread
             none = Examples(record, Queries.anywhere(torch.zeros(0, 3)), record.values[:0, 0])
             model.calibration.cpu().fit(Prediction(none.values), none)
-            return cls(variable, model.to(model.device), record, pd.DataFrame(columns=COLUMNS), None)
+            return cls(variable, model.to(model.device), record, pd.DataFrame(columns=ERROR_COLUMNS), None)
         _calibrate(model.calibration, folds, record)
         left_out = _judged(variable, folds)
         errors = _errors(variable, model.label, left_out, folds)
@@ -228,4 +227,4 @@ def _errors(variable: Variable, label: str, left_out: LeftOut, folds: list[Fold]
         rmse, means = scores.loc["rmse"], scores["mean"]
         measured = [rmse["mean"], means["mae"], means["coverage"] if name == label else np.nan, len(values)]
         rows.append([variable.name, name, name == label, StationsLeftOut.name, *measured, rmse["low"], rmse["high"]])
-    return pd.DataFrame(rows, columns=COLUMNS)
+    return pd.DataFrame(rows, columns=ERROR_COLUMNS)

@@ -187,5 +187,5 @@ def _write(
     for name in ("rmse_without", "rmse_with", "gain", "gain_percent"):
         table[name] = table[name].map("{:.6g}".format).astype(float)
     with writing(outputs, inputs, overwrite) as (scratch, picture):
-        write_table(scratch, table, {}, None, ".")
+        write_table(scratch, table, None, ".")
         placement_figure(study, new, present).savefig(picture, dpi=110)

@@ -9,6 +9,9 @@ from ffbench.core.records import Prediction
 from ffbench.io.reading.variables import Variable
 from ffbench.models.calibration import direction_of
 
+ERROR_COLUMNS = ["variable", "method", "used", "gap", "rmse", "mae", "coverage", "n", "rmse_low", "rmse_high"]
+"""Of the tables of errors that ``impute`` and ``map`` state."""
+
 
 def decoded(variable: Variable, prediction: Prediction, channels: slice, decimals: ArrayLike | None = None) -> NDArray:
     """(N, 3): the estimate and the ends of its 90% interval, rounded and within the variable's bounds.
