@@ -216,3 +216,5 @@ def test_estimates_from_impute_are_not_counted_as_readings():
 def test_a_map_needs_coordinates(capsys):
     sample_network(4, 1)[0].to_csv("in.csv", index=False)
     assert "--sensors" in refusal(capsys, "map", "in.csv", "-o", "out.nc")
+    ffbench.impute("in.csv", out="filled.csv", model="linear", quiet=True)
+    assert "the original files" in refusal(capsys, "map", "filled.csv", "-o", "out.nc")

@@ -184,6 +184,13 @@ def test_bad_requests_are_refused(options, message):
         summary(long(wide(noise((24, 2)), step="MS")), **options)
 
 
+def test_the_summary_of_a_filled_table_counts_its_estimates(capsys):
+    table = pd.DataFrame({"time": pd.date_range("2024-01-01", periods=50, freq="h"), "pm25": np.sin(np.arange(50))})
+    filled = ffbench.impute(table.drop([10, 11, 30, 40]), model="linear", quiet=True).filled
+    ffbench.summarise(filled, by="all")
+    assert "pm25 (0.0% missing, 8.0% estimated)" in capsys.readouterr().out
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(("page", "output"), [("check", "checked.csv"), ("summarise", "monthly.csv")])
 def test_the_manual_runs_as_written(page, output):

@@ -223,9 +223,12 @@ class Stations:
         source = "columns" if layout.wide else f"'{listing(layout.sensor)}'" if layout.sensor else ""
         kind = "degrees" if self.degrees else "planar units"
         placed = f"{self.located.sum()} with coordinates in {kind}" if self.located.any() else "no coordinates"
+        shares = [f"{1 - share:.1%} missing" for share in self.present.mean((0, 1))]
+        for index, share in enumerate(self.filled.mean((0, 1)) if self.rows.earlier else ()):
+            shares[index] += f", {share:.1%} estimated"
         variables = [
-            f"{variable.name} ({'direction, ' * bool(variable.turn)}{1 - share:.1%} missing)"
-            for variable, share in zip(self.variables, self.present.mean((0, 1)), strict=True)
+            f"{variable.name} ({'direction, ' * bool(variable.turn)}{share})"
+            for variable, share in zip(self.variables, shares, strict=True)
         ]
         used = {*layout.sensor, *layout.parameter, *layout.values, *layout.coordinates, *self.rows.earlier}
         used |= {name for clock in self.rows.clocks for name in clock.columns.values()}

@@ -123,9 +123,11 @@ def map_field(
     require_free(outputs, inputs, overwrite)
 
     stations = read_stations(readings, sensors, reading)
+    originals = ", or the original files if their title rows have coordinates" if stations.rows.earlier else ""
     require(
         stations.located.sum() >= LEAST_STATIONS,
-        f"A map needs {LEAST_STATIONS} stations with coordinates, not {stations.located.sum()}; pass --sensors.",
+        f"A map needs {LEAST_STATIONS} stations with coordinates, not {stations.located.sum()}; "
+        f"pass --sensors{originals}.",
     )
     sites = None if points is None else Sites.read(points, replace(reading, coordinates=()))
     places, shown, ground = layout.arrange(stations, sites)
