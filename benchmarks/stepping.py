@@ -1,23 +1,21 @@
 """A shipped model on a regime, trained step by step so that its speed can be read off."""
 
 import itertools
-import time
 from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
 
 import torch
-from lightning.pytorch import Callback
 from lightning.pytorch.loggers import CSVLogger
-from timing import now
 
 from ffbench.models import Model
 from ffbench.models.checkpoint import Fold, History
 from ffbench.models.progress import Progress
-from ffbench.models.trainers import QUIET, TRAINER_DEFAULTS, best_accelerator, make_trainer
+from ffbench.models.trainers import QUIET, TRAINER_DEFAULTS, best_accelerator
 from ffbench.regimes import Regime
 from ffbench.runner.parser import Runner, split_arguments
 from ffbench.runner.run_checkpoint import RunCheckpoint
+from ffbench.runner.time_cap import Stopwatch
 from ffbench.runner.training import bound_model
 
 DEVICE = torch.device(best_accelerator())
@@ -53,31 +51,14 @@ def training(model: Model, regime: Regime, batches: int = 0) -> Iterator[None]:
         yield
 
 
-class Stopwatch(Callback):
-    """The seconds per step of a real run, after the first few. It ends the run when ``seconds`` have passed."""
-
-    WARM_UP = 3
-
-    def __init__(self, seconds: float) -> None:
-        self.seconds, self.per_step = seconds, float("nan")
-
-    def on_train_batch_end(self, trainer: Any, *_: Any) -> None:
-        steps = trainer.global_step - self.WARM_UP
-        if steps == 0:
-            self.start = now()
-        elif steps > 0 and time.perf_counter() - self.start > self.seconds and not trainer.should_stop:
-            self.per_step, trainer.should_stop = (now() - self.start) / steps, True
-
-
 def seconds_per_step(model: Model, regime: Regime, seconds: float, folder: Any = None) -> float:
     """Under Lightning, with the loader. With a ``folder``, also with all the logging of `ffbench fit`."""
     watch = Stopwatch(seconds)
-    arguments = TRAINER_DEFAULTS | QUIET | {"accelerator": DEVICE.type, "max_steps": 10**6, "callbacks": [watch]}
-    arguments |= {"limit_val_batches": 0}
+    arguments = TRAINER_DEFAULTS | QUIET | {"accelerator": DEVICE.type}
     if folder:
         checkpoints = RunCheckpoint(folder, History({}, [Fold({}, {})]), model)
         arguments |= {"logger": CSVLogger(folder), "enable_checkpointing": True, "log_every_n_steps": 1}
-        arguments["callbacks"] += [Progress("overhead"), checkpoints]
-    make_trainer(arguments).fit(model.train(), datamodule=regime)
+        arguments["callbacks"] = [Progress("overhead"), checkpoints]
+    watch.time(model.train(), regime, arguments)
     model.to(DEVICE).eval()
     return watch.per_step

@@ -1,5 +1,7 @@
 # Brief and strongly jittered: otherwise it memorises the levels of the few training stations.
-data: data/delhi_pollution_holdout.yaml
+data:
+  class_path: ffbench.regimes.Holdout
+  init_args: {source: ffbench.sources.DelhiPollution, validation_share: 0}  # the paper's split
 model:
   class_path: ffbench.models.FieldFormer
   init_args:

@@ -8,6 +8,10 @@ sensor_space:
 full_field:
   class_path: ffbench.regimes.FullField
 
+# The whole field is scored, and a fifth of the sensors are left out of training to validate.
+field_holdout:
+  class_path: ffbench.regimes.FieldHoldout
+
 # Runs of steps at one sensor are hidden.
 outage:
   class_path: ffbench.regimes.Outage

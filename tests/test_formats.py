@@ -35,7 +35,7 @@ def test_a_checkpoint_gives_its_answers(kept):
     pd.testing.assert_frame_equal(scores("again"), scores(kept), rtol=1e-3)
 
 
-@pytest.mark.parametrize("name", ["1", "1_hybrid", "1_outage"])
+@pytest.mark.parametrize("name", ["1", "1_hybrid", "1_outage", "2_holdout"])
 def test_a_run_gives_its_scores(name):
     run("test", "--ckpt_path", KEPT / name / "best.ckpt", "--out", "again")
     pd.testing.assert_frame_equal(scores("again"), scores(KEPT / name), rtol=1e-4)

@@ -22,6 +22,7 @@ JOBS = {
     "test": "score a checkpoint on the test split",
     "validate": "score a checkpoint on the validation split",
     "predict": "write a checkpoint's predictions",
+    "tune": "search a model's settings on validation, in short trials of equal time",
 }
 COMMANDS = ("check", "impute", "summarise", "mapping", "place", "sweep", "results")
 """The modules of this package that add commands. Each command names its function as ``run``, module:function."""
@@ -62,6 +63,12 @@ def _importing() -> Iterator[None]:
 
 
 def _dispatch(arguments: list[str]) -> None:
+    if arguments[:1] == ["tune"]:
+        with _importing():
+            from ffbench.workflows.tune.command import tune
+
+        tune(arguments[1:])
+        return
     if arguments and arguments[0] in JOBS:
         with _importing():
             from ffbench import runner
@@ -100,7 +107,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def console() -> NoReturn:
     """The program. It ends without taking the libraries apart object by object, which takes a second."""
     status = main()
-    if sys.argv[1:2] == ["fit"]:  # users' own callbacks and loggers may count on a full shutdown
+    if sys.argv[1:2] in (["fit"], ["tune"]):  # users' own callbacks and loggers may count on a full shutdown
         sys.exit(status)
     atexit._run_exitfuncs()
     for stream in (sys.stdout, sys.stderr):

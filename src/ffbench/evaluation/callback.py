@@ -19,15 +19,16 @@ class Evaluation(Callback):
     """Scores a model's answers against truth that the model never holds.
 
     After each validation, test or prediction pass, ``outcomes`` has one entry per set of targets, summed over all
-    processes. It logs ``val_rmse`` and ``val_mae``, or ``test_rmse`` and ``test_mae``.
+    processes. It logs ``val_rmse``, ``val_mae`` and ``val_nrmse``, or the same with ``test_``. The last is the RMSE
+    with each variable in standard deviations of its training readings, and all variables weighing the same.
     """
 
     def __init__(self) -> None:
         self.outcomes: list[Outcome] = []
 
     def _start(self, model: LightningModule, stage: Stage) -> None:
-        regime: Regime = model.trainer.datamodule  # type: ignore[attr-defined]
-        self._targets = regime.targets(stage)
+        self._regime: Regime = model.trainer.datamodule  # type: ignore[attr-defined]
+        self._targets = self._regime.targets(stage)
         self._metrics = [BlockErrors(each.blocks, len(each.variables)).to(model.device) for each in self._targets]
         self._kept: list[tuple[int, int, torch.Tensor]] = []
         self._finite = True
@@ -87,6 +88,12 @@ class Evaluation(Callback):
         totals = dict(zip(SUMS, self.outcomes[0].sums.sum((0, 1)).tolist(), strict=True))
         pl_module.log(f"{prefix}_rmse", (totals["squared_error"] / totals["n"]) ** 0.5, sync_dist=True)
         pl_module.log(f"{prefix}_mae", totals["absolute_error"] / totals["n"], sync_dist=True)
+        stds = self._regime.current.problem.std
+        by_variable = (dict(zip(SUMS, sums, strict=True)) for sums in self.outcomes[0].sums.sum(0).tolist())
+        # Variables that no sensor reads come last, and have no standard deviation.
+        pairs = zip(by_variable, stds, strict=False)
+        squares = [sums["squared_error"] / sums["n"] / std**2 for sums, std in pairs if sums["n"]]
+        pl_module.log(f"{prefix}_nrmse", (sum(squares) / len(squares)) ** 0.5, sync_dist=True)
 
     def on_test_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._finish(trainer)

@@ -22,6 +22,7 @@ from ffbench.models.checkpoint import Fold, History, read_checkpoint
 from ffbench.models.migrations import migrate
 from ffbench.models.settings import class_path, instantiate, plain
 from ffbench.regimes import Regime
+from ffbench.regimes.targets import spread_periods
 
 CALIBRATION_TARGETS = 30_000
 DEFAULT_EPOCHS = 1000
@@ -39,7 +40,8 @@ class Budget:
         weight_decay: AdamW's decay.
         clip: The largest gradient norm; 0 turns clipping off.
         rounds: How many times the run validates and saves checkpoints. Lightning calls a round an epoch.
-        patience: Stop after this many rounds without a better validation RMSE.
+        patience: Stop after this many rounds without a better validation score.
+        validation_targets: A round validates on at most about so many readings, in periods spread through the record.
     """
 
     steps: int = 2000
@@ -49,11 +51,14 @@ class Budget:
     clip: float = 1.0
     rounds: int = 5
     patience: int = 12
+    validation_targets: int | None = None
 
     def __post_init__(self) -> None:
         require_at_least(1, steps=self.steps, batch_size=self.batch_size, rounds=self.rounds, patience=self.patience)
         require_at_least(0, weight_decay=self.weight_decay, clip=self.clip)
         require_positive(learning_rate=self.learning_rate)
+        if self.validation_targets is not None:
+            require_at_least(1, validation_targets=self.validation_targets)
 
     def steps_per_round(self, steps: int) -> int:
         return math.ceil(steps / self.rounds)
@@ -147,8 +152,7 @@ class Model(LightningModule, ABC):
         record, queries = validation.record.to(self.device, self.mean.dtype), validation.queries.to(self.device)
         if not always and self.uncalibrated(record, queries[:1]).quantiles is None:
             return
-        every = max(math.ceil(len(queries) / CALIBRATION_TARGETS), 1)
-        chosen = (queries.steps // 48).unique(return_inverse=True)[1] % every == 0
+        chosen = spread_periods(queries.steps, CALIBRATION_TARGETS)
         examples = Examples(record, queries[chosen], validation.values.to(self.device)[chosen])
         self.calibration.fit(self.uncalibrated(record, examples.queries), examples)
 
@@ -224,7 +228,7 @@ class Model(LightningModule, ABC):
         trainer.fit_loop.epoch_loop.max_steps = steps
         # The last round may be short, so each round gets a loader of its own length.
         trainer.reload_dataloaders_every_n_epochs = 1  # type: ignore[attr-defined]
-        regime.serve(self.sampling, per_round, self.seed)
+        regime.serve(self.sampling, per_round, self.seed, self.budget.validation_targets)
         self.train()
 
     def _regime(self) -> Regime | None:

@@ -18,6 +18,7 @@ from ffbench.core.errors import FFBenchError, require
 from ffbench.models.migrations import FORMAT, migrate
 
 OWN_CLASS = re.compile(r"ffbench\.(models|regimes|sources|physics)(\.[a-z_0-9]+){0,2}\.[A-Z]\w*")
+CURVE = ("step", "seconds", "val_rmse", "val_nrmse")
 UNREADABLE = pickle.UnpicklingError, RuntimeError, EOFError, OSError, LookupError, TypeError, ValueError, AttributeError
 
 
@@ -29,9 +30,9 @@ class Fold:
         problem: What its model was bound to, in plain values.
         fingerprints: Those of its data and split.
         weights: The best weights so far.
-        rmse: Their validation RMSE.
+        nrmse: Their standardised validation RMSE.
         stale: Rounds since then.
-        curve: (step, seconds, validation RMSE) per round.
+        curve: A row of :data:`CURVE` per round.
         seconds: Time spent fitting.
         done: Whether training is over.
     """
@@ -39,7 +40,7 @@ class Fold:
     problem: dict[str, Any]
     fingerprints: dict[str, str]
     weights: dict[str, Any] = field(default_factory=dict)
-    rmse: float = float("inf")
+    nrmse: float = float("inf")
     stale: int = 0
     curve: list[list[float]] = field(default_factory=list)
     seconds: float = 0.0
@@ -55,6 +56,7 @@ class History:
         folds: Every fold begun so far.
         split: The split that a run scores.
         network: From ``impute``, what it needs to read later files as it read the fitted ones.
+        seconds_cap: The time to which a run's steps were cut, per fold.
     """
 
     config: dict[str, Any]
@@ -62,6 +64,7 @@ class History:
     split: str = "test"
     identity: str = field(default_factory=lambda: uuid.uuid4().hex)
     network: dict[str, Any] | None = None
+    seconds_cap: float | None = None
 
     def to_plain(self) -> dict[str, Any]:
         return {"format": FORMAT, **vars(self), "folds": [vars(fold) for fold in self.folds]}

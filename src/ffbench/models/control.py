@@ -12,7 +12,7 @@ from ffbench.models.solved import Solved
 
 
 class Control(Solved):
-    """Has at most one ``setting``, which :meth:`calibrate` picks from ``candidates`` by validation RMSE.
+    """Has at most one ``setting``, which :meth:`calibrate` picks from ``candidates`` by standardised validation RMSE.
 
     In forecasting every control is persistence.
     """
@@ -32,7 +32,7 @@ class Control(Solved):
         def error(candidate: float) -> float:
             self.setting.fill_(candidate)
             estimates = self.predict(validation.record, validation.queries).mean[:, : self.width_out]
-            return (estimates - validation.values).square().nanmean().item()
+            return ((estimates - validation.values) / self.std).square().nanmean(0).nanmean().item()
 
         if len(self.candidates) > 1 and not self.problem.horizon:
             self.setting.fill_(min(self.candidates, key=error))

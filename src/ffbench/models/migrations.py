@@ -88,6 +88,19 @@ def _fit_to_format_2(checkpoint: Plain) -> None:
     }
 
 
-STEPS = (_to_format_2,)
+def _to_format_3(checkpoint: Plain) -> None:
+    """Weights are chosen by a standardised RMSE, and holdout validates on more sensors unless it is told otherwise."""
+    history = checkpoint["ffbench"]
+    for fold in history["folds"]:
+        stds = fold["problem"]["std"]
+        pooled = math.sqrt(sum(std**2 for std in stds) / len(stds))  # exact for one variable
+        fold["nrmse"] = fold.pop("rmse", math.inf) / pooled
+        fold["curve"] = [[*row, row[2] / pooled] for row in fold.get("curve", [])]
+    data = history["config"].get("data")
+    if data and data["class_path"].startswith("ffbench.") and data["class_path"].endswith(".Holdout"):
+        data.setdefault("init_args", {})["validation_share"] = 0.0
+
+
+STEPS = (_to_format_2, _to_format_3)
 FORMAT = len(STEPS) + 1
 """The version of checkpoints and of the fits of ``impute``. Raise it by adding a step, with a test."""

@@ -39,6 +39,7 @@ class Regime(LightningDataModule, ABC):
     required_roles: tuple[Role, ...] = (Role.TRAIN, Role.VALIDATION, Role.TEST)
     folds: int = 1
     horizon: int = 0
+    _most_validated: int | None = None
 
     def __init__(self, source: Source, seed: int = 123) -> None:
         super().__init__()
@@ -113,12 +114,15 @@ class Regime(LightningDataModule, ABC):
     def targets(self, stage: Stage) -> list[Targets]:
         split = self.current
         if stage == "validation":
-            return [split.validation_targets]
+            is_round = self.trainer is not None and self.trainer.state.fn == "fit"
+            most = self._most_validated if is_round else None
+            return [split.validation_targets.thinned(most) if most else split.validation_targets]
         drawn = self.draws_snapshots and "field" in split.dataset
         return [*split.test_targets, Snapshots(split.dataset)] if drawn else split.test_targets
 
-    def serve(self, sampling: Sampling, steps_per_round: int, seed: int) -> None:
-        """Called by the model: how training batches are drawn, and how many steps lie between validations."""
+    def serve(self, sampling: Sampling, steps_per_round: int, seed: int, most_validated: int | None = None) -> None:
+        """Called by the model: how batches are drawn, the steps between validations, and the most targets of one."""
+        self._most_validated = most_validated
         self._sampling = replace(sampling, hide_sensors=1.0) if self.hides_sensors else sampling
         self._steps_per_round, self._batch_seed = steps_per_round, seed
 

@@ -1,5 +1,6 @@
 """The regime that hides whole sensors."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal
 
@@ -11,6 +12,7 @@ from ffbench.regimes.base import Regime
 from ffbench.sources.base import Role, Source
 
 HELD_OUT = 3
+VALIDATION_SHARE = 0.2
 LEAST_PRESENT = 0.1
 
 
@@ -18,17 +20,19 @@ class Holdout(Regime):
     """Validates and tests at sensors that are never trained on.
 
     Unless they are named, the sensors are the dataset's usual ones, or else three and three at random among those
-    with every channel at least 10% present.
+    with every channel at least 10% present. More of those then validate, up to ``validation_share``.
 
     Args:
         source: The simulator or reader.
         seed: The seed of a random choice of sensors.
         validation_sensors: Their names.
         test_sensors: Their names.
-        folds: With more than one, sensor i of those with readings is tested in fold i mod ``folds``, and up to three
-            sensors of the next fold validate. ``each`` leaves one sensor out at a time, and ``published`` takes the
-            folds that come with the dataset; three sensors spread over the other folds then validate. One run trains
-            every fold and pools the errors. The test always sees every sensor outside its own fold.
+        folds: With more than one, sensor i of those with readings is tested in fold i mod ``folds``, and sensors of
+            the next fold validate. ``each`` leaves one sensor out at a time, and ``published`` takes the folds that
+            come with the dataset; sensors spread over the other folds then validate. One run trains every fold and
+            pools the errors. The test always sees every sensor outside its own fold.
+        validation_share: The share of the sensors that validate, where that is more than the usual three. With 0, a
+            dataset keeps its published split.
     """
 
     name = "holdout"
@@ -41,8 +45,11 @@ class Holdout(Regime):
         validation_sensors: list[str | int] | None = None,
         test_sensors: list[str | int] | None = None,
         folds: int | Literal["each", "published"] = 1,
+        validation_share: float = VALIDATION_SHARE,
     ) -> None:
         super().__init__(source, seed)
+        require(0 <= validation_share <= 0.5, f"validation_share is {validation_share}; set it between 0 and 0.5.")
+        self.validation_share = validation_share
         if folds not in ("each", "published"):
             require_at_least(1, folds=int(folds))
         require(bool(validation_sensors) == bool(test_sensors), "Name both validation_sensors and test_sensors.")
@@ -81,21 +88,30 @@ class Holdout(Regime):
         roles[validation], roles[test] = Role.VALIDATION, Role.TEST
         return roles
 
+    @property
+    def _validating(self) -> int:
+        return round(self.validation_share * len(self._reporting))
+
     def _fold(self, fold: int) -> tuple[NDArray, NDArray]:
-        test = self._tested[fold]
+        test, wanted = self._tested[fold], max(HELD_OUT, self._validating)
         if isinstance(self.scheme, int):
-            return self._tested[(fold + 1) % self.folds][:HELD_OUT], test
+            return self._tested[(fold + 1) % self.folds][:wanted], test
         others = np.roll(np.setdiff1d(self._reporting, test), -fold)
-        count = min(HELD_OUT, len(others) // 2)
+        count = min(wanted, len(others) // 2)
         return others[np.linspace(0, len(others), count, endpoint=False).astype(int)], test
 
     def _single(self) -> tuple[NDArray, NDArray]:
-        named = self.named or self.dataset.attrs.get("holdout")
-        if named is None:
-            share = self.dataset["readings"].notnull().mean("time").min("channel").to_numpy()
-            eligible = np.random.default_rng(self.seed).permutation(np.flatnonzero(share >= LEAST_PRESENT))
-            count = min(HELD_OUT, len(eligible) // 3)
-            return eligible[:count], eligible[count : 2 * count]
+        if self.named:
+            return self._indices(self.named)
+        share = self.dataset["readings"].notnull().mean("time").min("channel").to_numpy()
+        eligible = np.random.default_rng(self.seed).permutation(np.flatnonzero(share >= LEAST_PRESENT))
+        count, usual = min(HELD_OUT, len(eligible) // 3), self.dataset.attrs.get("holdout")
+        validation, test = self._indices(usual) if usual else (eligible[:count], eligible[count : 2 * count])
+        others = eligible[~np.isin(eligible, [*validation, *test])]
+        added = min(max(self._validating - len(validation), 0), len(others) // 2)
+        return np.concatenate([validation, others[:added]]), test
+
+    def _indices(self, named: Sequence[Sequence[str | int]]) -> tuple[NDArray, NDArray]:
         known = self.dataset["sensor"].to_numpy()
         validation, test = ([str(name) for name in names] for names in named)
         for name in validation + test:

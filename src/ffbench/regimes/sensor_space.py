@@ -56,7 +56,8 @@ class FullField(SensorSpace):
             f"Full-field scoring needs a simulation, and {dataset.attrs['name']} has no dense field; "
             "use the holdout regime to score away from the sensors.",
         )
-        return [*super().test_targets(dataset, tested), FieldPoints(dataset, self.name, self._subsample(dataset))]
+        readings = super().test_targets(dataset, tested) if tested.any() else []
+        return [*readings, FieldPoints(dataset, self.name, self._subsample(dataset))]
 
     def _subsample(self, dataset: xr.Dataset) -> NDArray | None:
         """Random nodes of frames spread evenly through time; few frames keep single-frame models cheap to score."""

@@ -1,5 +1,6 @@
 """Sets of targets. A model gets their queries; only the evaluation callback asks for their truth."""
 
+import copy
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from ffbench.core.records import Queries
 from ffbench.core.sampling import MOST_QUERIES
 
 TIME_BLOCKS = 100
+PERIOD = 48
 
 
 @dataclass(eq=False)
@@ -28,6 +30,12 @@ class Truth:
 def sensor_positions(dataset: xr.Dataset) -> Tensor:
     """(S, 2)."""
     return torch.from_numpy(np.stack([dataset["x"].to_numpy(), dataset["y"].to_numpy()], 1)).float()
+
+
+def spread_periods(steps: Tensor, most: int) -> Tensor:
+    """Which of ``steps`` (N,) to keep so that about ``most`` remain, in whole periods spread through them all."""
+    every = max(math.ceil(len(steps) / most), 1)
+    return (steps // PERIOD).unique(return_inverse=True)[1] % every == 0
 
 
 class Targets(ABC):
@@ -55,6 +63,10 @@ class Targets(ABC):
     @abstractmethod
     def truth(self, chunk: slice) -> Truth: ...
 
+    def thinned(self, most: int) -> Targets:
+        """About ``most`` of them, if they are of a kind that can be many."""
+        return self
+
     def _time_blocks(self, steps: NDArray) -> Tensor:
         return torch.from_numpy(steps * TIME_BLOCKS // self.dataset.sizes["time"])
 
@@ -68,6 +80,11 @@ class Readings(Targets):
         self.by_sensor = by_sensor
         if by_sensor:
             self.blocks = dataset.sizes["sensor"]
+
+    def thinned(self, most: int) -> Targets:
+        kept, fewer = spread_periods(torch.from_numpy(self.steps), most).numpy(), copy.copy(self)
+        fewer.steps, fewer.sensors, fewer.count = self.steps[kept], self.sensors[kept], int(kept.sum())
+        return fewer
 
     def queries(self, chunk: slice) -> Queries:
         sensors, steps = torch.tensor(self.sensors[chunk]), torch.tensor(self.steps[chunk])

@@ -27,6 +27,14 @@ def require_unused(folder: Path) -> None:
     )
 
 
+def safe_name(name: str) -> str:
+    return re.sub(r"[^\w-]+", "_", name)
+
+
+def write_config(folder: Path, settings: Config) -> None:
+    write_text(folder / "config.yaml", yaml.safe_dump(settings, sort_keys=False))
+
+
 @contextmanager
 def claimed(out: Path | None, name: str, settings: Config) -> Iterator[Path]:
     """Take ``out``, or a new folder under runs/, and write config.yaml into it.
@@ -36,7 +44,7 @@ def claimed(out: Path | None, name: str, settings: Config) -> Iterator[Path]:
     """
     existed = out is not None and out.exists()
     if out is None:
-        stem = re.sub(r"[^\w-]+", "_", f"{name}_{datetime.now():%Y%m%d-%H%M%S}")
+        stem = safe_name(f"{name}_{datetime.now():%Y%m%d-%H%M%S}")
         names = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
         out = next(RUNS / name for name in names if _take(RUNS / name))
     else:
@@ -44,7 +52,7 @@ def claimed(out: Path | None, name: str, settings: Config) -> Iterator[Path]:
         require(_take(out), f"Another run has just taken {out}; choose another --out.")
     try:
         with locked(out):
-            write_text(out / "config.yaml", yaml.safe_dump(settings, sort_keys=False))
+            write_config(out, settings)
             yield out
     except Stopped, KeyboardInterrupt, OSError:
         if not any((out / file).exists() for file in ("best.ckpt", "last.ckpt", "run.json")):

@@ -26,23 +26,25 @@ def fit(arguments: Sequence[str]) -> Path:
     resume = options.ckpt_path
     if resume is None:
         runner = Runner("fit", files, overrides)
-        history = History(portable(runner.settings), split=options.score or "test")
+        history = History(portable(runner.settings), split=options.score or "test", seconds_cap=options.seconds)
     else:
         history, _ = read_checkpoint(resume, classes_in(files))
         runner = Runner("fit", [history.config, *_without_model(files, history)], overrides)
+        require(options.seconds is None, "A resumed run keeps its steps; drop --seconds.")
         _require_resumable(resume, options.out, runner, history)
     scoring, regime = Scoring(runner, history, options.score or history.split), runner.regime
 
     regime.select()
     model = bound_model(runner)  # whatever is impossible fails here, before a folder is made
-    steps, _ = model.schedule(runner.settings["trainer"]["max_steps"], runner.settings["trainer"]["max_epochs"])
+    limits = runner.settings["trainer"]
+    model.schedule(limits["max_steps"], limits["max_epochs"])
     with _recorded(scoring, model, options.out, options.wandb, resume) as (folder, loggers):
         loggers = [CsvLog(folder, name="logs"), *loggers]
         for fold in range(regime.folds):
             if fold:
                 regime.select(fold)
             for logger in loggers if regime.folds > 1 else ():
-                logger.begin_fold(fold, steps)
+                logger.begin_fold(fold, model.schedule(limits["max_steps"], limits["max_epochs"])[0])
             train_fold(runner, history, fold, folder, loggers, resume)
             scoring.add(history.folds[fold])
     return folder

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,13 @@ from ffbench.runner.configs import Config
 HARDWARE = ("accelerator", "devices", "num_nodes", "strategy", "plugins")
 
 
+def positive(text: str) -> float:
+    """An option's type. argparse puts its name in the error."""
+    if not 0 < float(text) < math.inf:
+        raise ValueError(text)
+    return float(text)
+
+
 def own_options(command: str) -> argparse.ArgumentParser:
     """The options that say what to do, as opposed to the settings that a run records."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
@@ -30,12 +38,15 @@ def own_options(command: str) -> argparse.ArgumentParser:
     parser.add_argument("--wandb", choices=["online", "offline"], help="also log to Weights & Biases")
     if command == "fit":
         parser.add_argument("--score", choices=["test", "validation"], help="the split to score; tune on validation")
+        parser.add_argument("--seconds", type=positive, help="train no longer than about this, per fold")
     return parser
 
 
-def split_arguments(command: str, arguments: Sequence[str]) -> tuple[argparse.Namespace, list[Config], list[str]]:
-    """The command's own options, the config files that it names, and the remaining overrides."""
-    parser = own_options(command)
+def split_arguments(
+    command: str, arguments: Sequence[str], parser: argparse.ArgumentParser | None = None
+) -> tuple[argparse.Namespace, list[Config], list[str]]:
+    """The command's own options or ``parser``'s, the config files that it names, and the remaining overrides."""
+    parser = parser or own_options(command)
     parser.add_argument("-c", "--config", action="append", default=[])
     for section in configs.SECTIONS:
         parser.add_argument(f"--{section}")
@@ -113,6 +124,13 @@ class Runner(LightningCLI):
             return self.parser.instantiate(self.config)
         except (ValueError, TypeError) as error:
             raise FFBenchError(shorten(str(error), [])) from error
+
+    def limit_steps(self, steps: int) -> None:
+        self.config["trainer"]["max_steps"] = self.settings["trainer"]["max_steps"] = steps
+
+    def model_file(self) -> Config:
+        """The model's class, with those of its settings that differ from the defaults."""
+        return yaml.safe_load(self.parser.dump(self.config, skip_default=True, skip_unset=False))["model"]
 
     def new_model(self) -> Model:
         return self._instances()["model"]

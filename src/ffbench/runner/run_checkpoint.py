@@ -56,11 +56,11 @@ class RunCheckpoint(Checkpoint):
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if trainer.sanity_checking:
             return
-        rmse = trainer.callback_metrics["val_rmse"].item()
-        self.fold.curve.append([trainer.global_step, self._clock(), rmse])
+        rmse, nrmse = (trainer.callback_metrics[name].item() for name in ("val_rmse", "val_nrmse"))
+        self.fold.curve.append([trainer.global_step, self._clock(), rmse, nrmse])
         self.fold.stale += 1
-        if rmse < self.fold.rmse:
-            self.fold.rmse, self.fold.stale = rmse, 0
+        if nrmse < self.fold.nrmse:
+            self.fold.nrmse, self.fold.stale = nrmse, 0
             self._keep_weights()
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:

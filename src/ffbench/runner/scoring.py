@@ -15,7 +15,7 @@ from ffbench.evaluation.callback import Evaluation
 from ffbench.evaluation.environment import environment
 from ffbench.evaluation.results import Outcome, Results
 from ffbench.models import InverseDistance, Linear, Mean, Model, Smoother, SpaceTime
-from ffbench.models.checkpoint import Fold, History
+from ffbench.models.checkpoint import CURVE, Fold, History
 from ffbench.models.past_covariance import PastCovariance
 from ffbench.models.progress import Progress
 from ffbench.regimes.split import fingerprint
@@ -86,7 +86,7 @@ class Scoring:
             record.write_table(folder / "blocks.csv", results.blocks, digits=12)
             record.write_table(folder / "scores.csv", results.scores)
         rows = [[*row, index] for index, fold in enumerate(self.history.folds) for row in fold.curve]
-        record.write_table(folder / "curve.csv", pd.DataFrame(rows, columns=["step", "seconds", "val_rmse", "fold"]))
+        record.write_table(folder / "curve.csv", pd.DataFrame(rows, columns=[*CURVE, "fold"]))
         record.write_facts(folder, self._facts())
 
     def _facts(self) -> dict[str, Any]:
@@ -114,6 +114,7 @@ class Scoring:
             "parameters": self.model.parameter_count(),
             "learned": self.model.diagnostics(),
             "fit_seconds": round(sum(fold.seconds for fold in folds), 3),
+            "seconds_cap": self.history.seconds_cap,
             "predict_seconds": round(self.seconds, 3),
             **environment(self.trainer.strategy.root_device, self.trainer.world_size),
         }

@@ -8,14 +8,16 @@ import torch
 from ffbench.core.errors import require
 from ffbench.core.stopping import stoppable
 from ffbench.evaluation.callback import Evaluation
-from ffbench.models import Model
+from ffbench.models import Model, Network
 from ffbench.models.checkpoint import Fold, History
 from ffbench.models.progress import Progress
 from ffbench.models.trainers import listed, make_trainer
 from ffbench.runner.checkpoints import SafeCheckpointIO
+from ffbench.runner.folder import write_config
 from ffbench.runner.logs import FoldLogger
 from ffbench.runner.parser import Runner
 from ffbench.runner.run_checkpoint import RunCheckpoint
+from ffbench.runner.time_cap import affordable_steps
 
 
 def bound_model(runner: Runner, prepared: bool = False) -> Model:
@@ -45,8 +47,12 @@ def train_fold(
         return
 
     start = time.perf_counter()
-    model, arguments = bound_model(runner, prepared=resume is None), runner.trainer_arguments()
+    model = bound_model(runner, prepared=resume is None)
     history.folds[fold].seconds += time.perf_counter() - start
+    if history.seconds_cap and fold == 0 and resume is None and isinstance(model, Network):
+        _cap_steps(runner, history, model, history.seconds_cap)
+        write_config(folder, runner.settings)
+    arguments = runner.trainer_arguments()
     title = model.label if regime.folds == 1 else f"{model.label}, fold {fold + 1}/{regime.folds}"
     progress = Progress(title, arguments["enable_progress_bar"] is not False)
     arguments |= {
@@ -60,3 +66,14 @@ def train_fold(
     }
     with stoppable(held=True):  # until RunCheckpoint has saved
         make_trainer(arguments).fit(model, datamodule=regime, ckpt_path=resume, weights_only=True)
+
+
+def _cap_steps(runner: Runner, history: History, model: Model, seconds: float) -> None:
+    """Limit the run to the steps that fit into what the first fold's preparation has left of ``seconds``."""
+    arguments, fold = runner.trainer_arguments(), history.folds[0]
+    wanted, _ = model.schedule(arguments["max_steps"], arguments["max_epochs"])
+    steps, once = affordable_steps(model, runner.regime, arguments, seconds - fold.seconds)
+    fold.seconds += once
+    if steps < wanted:
+        runner.limit_steps(steps)
+        history.config["trainer"]["max_steps"] = steps

@@ -14,9 +14,9 @@ from ffbench.runner.configs import Config
 
 KEYS = {
     "the file": {"matrix", "budgets"},
-    "a matrix entry": {"data", "models", "vary"},
-    "a budget": {"seeds", "rules", "steps"},
-    "a rule": {"data", "models", "like", "set", "passes"},
+    "a matrix entry": {"data", "models", "vary", "seeds"},
+    "a budget": {"seeds", "rules", "steps", "seconds"},
+    "a rule": {"data", "models", "like", "set", "passes", "seconds"},
 }
 
 
@@ -71,7 +71,8 @@ def plan(path: Path, budget: str | None) -> tuple[str, list[Job]]:
     for entry in (_checked(entry, "a matrix entry", path) for entry in file["matrix"]):
         require("data" in entry and "models" in entry, f"Each entry of the matrix of {path} needs data and models.")
         vary = {key: _listed(values) for key, values in entry.get("vary", {}).items()}
-        axes = (_listed(entry["data"]), _listed(entry["models"]), _listed(chosen.get("seeds", 123)), *vary.values())
+        seeds = entry.get("seeds", chosen.get("seeds", 123))
+        axes = (_listed(entry["data"]), _listed(entry["models"]), _listed(seeds), *vary.values())
         for data, model, seed, *values in itertools.product(*axes):
             varied = dict(zip(vary, values, strict=True))
             parts = [
@@ -83,7 +84,7 @@ def plan(path: Path, budget: str | None) -> tuple[str, list[Job]]:
             sections = {"data": data, "model": model}
             config = {key: configs.read_section(key, file, path.parent) for key, file in sections.items()}
             job = Job(name, parts[0], parts[1], config | {"seed_everything": seed}, {}, varied)
-            for rule in rules:
+            for rule in [{key: chosen[key] for key in chosen.keys() & {"seconds"}}, *rules]:
                 _apply(rule, job, path.parent)
             if count := steps.get(job.data, {}).get(job.model):
                 job.options["model.budget.steps"] = count
@@ -102,12 +103,10 @@ def _apply(rule: Config, job: Job, beside: Path) -> None:
         names = (f"{rule['like']}_{'_'.join(words[:count])}.yaml" for count in range(len(words), 0, -1))
         tuned = (folder / name for name in names for folder in (beside, configs.shipped_experiments()))
         if path := next((path for path in tuned if path.is_file()), None):
-            own, theirs = (
-                job.config["model"].get("init_args", {}),
-                configs.read_experiment(str(path))["model"].get("init_args", {}),
-            )
-            job.config["model"]["init_args"] = own | theirs
-    job.options |= rule.get("set", {})
+            model = configs.read(path)
+            model = model if "class_path" in model else configs.read_experiment(str(path))["model"]
+            job.config["model"]["init_args"] = job.config["model"].get("init_args", {}) | model.get("init_args", {})
+    job.options |= rule.get("set", {}) | ({"seconds": rule["seconds"]} if "seconds" in rule else {})
     job.passes = rule.get("passes", job.passes)
 
 
