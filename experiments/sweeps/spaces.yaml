@@ -41,7 +41,7 @@ recfno:
   model.hide_rate: [0.1, 0.2, 0.3]
 imputeformer:
   model.window: {factor: 2}
-  model.width: [16, 32, 48]
+  model.width: [32, 48, 64]
   model.layers: [1, 2, 3]
   model.hide_rates: [[0.1], [0.2], [0.2, 0.5, 0.8]]
   model.fourier_weight: [0.0, 0.01]

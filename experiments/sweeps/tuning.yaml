@@ -1,15 +1,17 @@
 # The pairs that benchmarks/tune.py tunes for paper.yaml, and their starting settings. Each gets the same trials.
 matrix:
   - data: [swe, delhi_pollution, heat]
-    models: [hybrid, fieldformer, fourier_mlp, siren, svgp, recfno, imputeformer, senseiver]
+    models: [fieldformer, fourier_mlp, siren, svgp, recfno, imputeformer, senseiver]
   - data: [swe, delhi_pollution]
     models: fieldformer_gamma
   - data: swe
     models: [fieldformer_mlp, fieldformer_pinn, fourier_mlp_pinn, siren_pinn]
+  - data: [swe, delhi_pollution, heat]
+    models: hybrid
 
 budgets:
   tuning:
-    seconds: 12
+    seconds: 10
     rules:
       - {data: swe, like: swe}
       - {data: heat, like: heat}
