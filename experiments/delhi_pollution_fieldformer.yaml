@@ -1,4 +1,4 @@
-# Chosen on validation by benchmarks/tune.py.
+# The best of five settings on validation. benchmarks/tune.py starts its search here.
 data: data/delhi_pollution.yaml
 model:
   class_path: ffbench.models.FieldFormer

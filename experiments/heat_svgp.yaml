@@ -1,4 +1,4 @@
-# Chosen on validation by benchmarks/tune.py.
+# The best of three settings on validation. benchmarks/tune.py starts its search here.
 data: data/heat.yaml
 model:
   class_path: ffbench.models.SVGP

@@ -14,7 +14,7 @@ from helpers import command, data, fit, refusal, run, run_process, scores, simul
 from ffbench.models import Network
 from ffbench.report.comparison import compare, find_runs
 from ffbench.runner import configs
-from ffbench.runner.parser import Runner
+from ffbench.runner.parser import Runner, split_arguments
 from ffbench.workflows.sweep.plan import plan
 
 WAVES = data("FullField", simulation("ShallowWater"), field_points=500)
@@ -103,7 +103,7 @@ def test_the_papers_sweep_has_every_published_pair(budget):
     pairs = {(row.dataset + "_holdout" * (row.regime == "holdout"), row.model) for row in published.itertuples()}
     assert pairs <= {(job.data, job.model) for job in jobs}
     for job in {json.dumps([job.config["model"], sorted(job.options)]): job for job in jobs}.values():
-        model = Runner("fit", [job.config], job.arguments).new_model()
+        model = Runner("fit", [job.config], split_arguments("fit", job.arguments)[2]).new_model()
         assert model.label == job.model
         if isinstance(model, Network):  # the sweep sets its length, in passes or in steps, and never leaves the default
             assert job.passes or model.budget.steps == job.options["model.budget.steps"]
@@ -125,6 +125,16 @@ def test_the_paper_budget_has_the_published_epochs_and_batches(name, passes, ste
     (job,) = (job for job in plan(configs.locate("paper"), "paper")[1] if job.name == f"{name}_seed123")
     assert (job.passes, job.options.get("model.budget.steps")) == (passes, steps)
     assert job.options["model.budget.batch_size"] == batch
+
+
+def test_a_rule_changes_the_budgets_seconds_and_an_entry_its_seeds():
+    matrix = [{"data": "swe", "models": ["siren", "svgp"]}, {"data": "swe", "models": "siren", "seeds": [2, 3]}]
+    budget = {"seeds": [1], "seconds": 40, "rules": [{"models": "svgp", "seconds": 8}]}
+    Path("plan.yaml").write_text(json.dumps({"matrix": matrix, "budgets": {"cpu": budget}}))
+    assert {job.name: job.arguments for job in plan(Path("plan.yaml"), None)[1]} == {
+        "swe_svgp_seed1": ["--seconds=8"],
+        **{f"swe_siren_seed{seed}": ["--seconds=40"] for seed in (1, 2, 3)},
+    }
 
 
 @pytest.mark.slow

@@ -24,7 +24,7 @@ from ffbench.core.threads import COUNTS
 from ffbench.evaluation.record import SWEEP_FILE
 from ffbench.runner import configs, tracking
 from ffbench.runner.folder import empty, locked
-from ffbench.runner.parser import Runner
+from ffbench.runner.parser import Runner, split_arguments
 from ffbench.workflows.sweep.plan import Job, plan
 from ffbench.workflows.sweep.slurm import run_array
 
@@ -116,7 +116,7 @@ class Task:
     def _steps(self) -> list[str]:
         if self.job.passes is None:
             return []
-        runner = Runner("fit", [self.job.config], self.job.arguments)
+        runner = Runner("fit", [self.job.config], split_arguments("fit", self.job.arguments)[2])
         runner.regime.select()
         batches = int(runner.regime.current.training_record.visible.sum()) // runner.new_model().budget.batch_size
         return [f"--model.budget.steps={max(round(self.job.passes * batches), 1)}"]
