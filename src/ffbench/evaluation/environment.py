@@ -2,6 +2,7 @@
 
 import os
 import platform
+import re
 import subprocess
 from importlib.metadata import version
 from pathlib import Path
@@ -21,11 +22,19 @@ def environment(device: torch.device, processes: int) -> dict[str, Any]:
         "hardware": {
             "device": torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
             "machine": f"{platform.system()} {platform.machine()} {torch.backends.cpu.get_cpu_capability()}",
+            "processor": _processor(),
             "cores": os.cpu_count(),
             "threads": torch.get_num_threads(),
             "processes": processes,
         },
     }
+
+
+def _processor() -> str:
+    """Its model, which Python's own call does not give on Linux."""
+    path = Path("/proc/cpuinfo")
+    found = re.search(r"^model name\s*: (.+)", path.read_text(encoding="utf-8"), re.M) if path.exists() else None
+    return found[1] if found else platform.processor()
 
 
 def _commit() -> str | None:

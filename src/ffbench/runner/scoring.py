@@ -10,6 +10,7 @@ import pandas as pd
 
 from ffbench.core.errors import require
 from ffbench.core.problem import Problem
+from ffbench.core.units import units_of
 from ffbench.evaluation import record
 from ffbench.evaluation.callback import Evaluation
 from ffbench.evaluation.environment import environment
@@ -98,6 +99,7 @@ class Scoring:
             "dataset": attributes["name"],
             "regime": self.regime.name,
             "model": self.model.label,
+            "units": units_of(self.regime.dataset),
             "horizon": self.regime.horizon,
             "seed": self.history.config.get("seed_everything"),
             "data": {

@@ -34,6 +34,7 @@ class Source(ABC):
 
         - ``clean`` (sensor, time, channel): the readings without noise;
         - ``field`` (time, grid_x, grid_y, component): the dense field, with the read channels first;
+        - the coordinate ``component_unit`` (component): the units of the field, where the channels' do not say them;
         - ``outage_role`` and ``outage_context`` (sensor, time): under the dataset's own outage protocol, the
           :class:`Role` of each reading and whether the test sees it;
         - ``lends_gaps`` (time): the steps whose gaps training may copy, where the test's gaps were made from others;

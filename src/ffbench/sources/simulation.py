@@ -14,6 +14,7 @@ from torch import Tensor
 
 from ffbench.core.domain import Domain
 from ffbench.core.errors import require, require_at_least, require_positive
+from ffbench.core.units import DIMENSIONLESS
 from ffbench.physics.equations import Equation
 from ffbench.sources.base import FIELD, READING, Source, station_dataset
 from ffbench.sources.cache import cached_field
@@ -127,6 +128,7 @@ class Simulation(Source):
         maps = {name: (FIELD[1:3], self._on_grid(values).numpy()) for name, values in inputs.items()}
         dataset = dataset.assign({"clean": (READING, clean), "field": (FIELD, field), **maps})
         dataset = dataset.assign_coords(grid_x=axis, grid_y=axis, component=list(equation.channels))
+        dataset.coords["component_unit"] = "component", [DIMENSIONLESS] * len(equation.channels)
         return dataset.assign_attrs(equation=equation.describe(self.stated_error), sigma=sigma)
 
     def _on_grid(self, values: Tensor) -> Tensor:

@@ -13,6 +13,7 @@ from ffbench.sources.base import station_dataset
 from ffbench.sources.downloads import origin_of
 
 MOST_HOURS = 50 * 8766
+UNITS = {"PM10": "µg/m³", "PM2.5": "µg/m³", "AT": "°C", "RH": "%", "U_x": "m/s", "V_y": "m/s"}
 
 
 def read_columns(path: Path, text: Sequence[str], numbers: Sequence[str], advice: str = "") -> pd.DataFrame:
@@ -41,7 +42,7 @@ def hourly_dataset(name: str, download: str, table: pd.DataFrame, sites: pd.Data
     Args:
         name: The dataset's name.
         download: The name of its download.
-        table: ``sensor``, ``time`` and one column per channel. Rows of one sensor and hour are averaged.
+        table: ``sensor``, ``time`` and a column per channel of :data:`UNITS`. Rows of a sensor and hour are averaged.
         sites: ``Longitude`` and ``Latitude`` by sensor name, in the order that the sensors take.
     """
     unknown = sorted(set(table["sensor"].unique()) - set(sites.index), key=str)
@@ -56,7 +57,10 @@ def hourly_dataset(name: str, download: str, table: pd.DataFrame, sites: pd.Data
     grid = table.groupby(["sensor", "time"]).mean().reindex(pd.MultiIndex.from_product([sites.index, hours]))
     readings = grid.to_numpy().reshape(len(sites), len(hours), -1)
     positions = metres_from_degrees(sites["Longitude"], sites["Latitude"])
-    dataset = station_dataset(name, readings, positions, hours, list(grid), list(sites.index), origin_of(download))
+    units = [UNITS[channel] for channel in grid]
+    dataset = station_dataset(
+        name, readings, positions, hours, list(grid), list(sites.index), origin_of(download), units=units
+    )
     return dataset.assign_coords(
         longitude=("sensor", sites["Longitude"].to_numpy()), latitude=("sensor", sites["Latitude"].to_numpy())
     )
