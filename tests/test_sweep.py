@@ -56,10 +56,10 @@ def test_a_sweep_survives_a_kill_and_a_failure_and_feeds_the_tables(capsys):
     rmse = scores(folder).query("regime == 'full_field' and variable == 'all' and metric == 'rmse'")["mean"].item()
     rows = {
         line.split(" | ")[0][2:]: line.split(" | ")[1:]
-        for line in Path("tables/table3_cpu_published.md").read_text().splitlines()
+        for line in Path("tables/table3_cpu_published.md").read_text().split("\n\n")[1].splitlines()
     }
     assert rows["fieldformer"][0] == "- (0.1818)"
-    assert rows["fieldformer"][4].strip("*") == f"{rmse:#.4g} (0.2015)"
+    assert rows["fieldformer"][4].replace("*", "") == f"{rmse:#.4g} (0.2015)"
     assert len(list(Path("tables").glob("table?_cpu.tex"))) == 8
 
 
@@ -177,7 +177,7 @@ def test_bold_follows_the_paired_bootstrap():
     Path("steady/curve.csv").write_text("step,seconds,val_rmse,fold\n1,1,2.0,0\n2,2,1.9,0\n")
     for folder in ("first", "steady", "wobbly"):
         pd.read_csv(f"{folder}/controls.csv").query("model == 'smoother'").to_csv(f"{folder}/controls.csv", index=False)
-    rows = compare(find_runs([Path()]))[0].rows.query("metric == 'rmse' and variable == 'all'").set_index("model")
+    rows = compare(find_runs([Path()]))[0].records(["rmse"]).query("variable == 'all'").set_index("model")
     assert rows["best"][["smoother", "steady", "wobbly", "smoother (control)"]].tolist() == [True, False, True, True]
     assert rows.index[rows["improving"]].tolist() == ["steady"]
 

@@ -1,19 +1,28 @@
 import json
 import os
+import re
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 import pytest
+from altered_runs import altered
 from helpers import data, fit, refusal, run, score, simulation, stations, tiny_model
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from ffbench.core.units import units_of
 from ffbench.evaluation.record import Run
+from ffbench.report.cells import figure
 from ffbench.report.comparison import compare, find_runs
+from ffbench.report.grid import Column, Grid, Panel
+from ffbench.report.latex import LINES_A_PAGE, latex
 from ffbench.report.score_tables import comparison_table
-
-KEPT = Path(__file__).parents[1] / "experiments/results"
+from ffbench.sources.stations import hourly_dataset
 
 
 @pytest.mark.slow
@@ -22,7 +31,7 @@ def test_seeds_are_averaged_and_reruns_count_once():
     first, second = (fit(f"seed{seed}", data(), model, f"--seed_everything={seed}") for seed in (1, 2))
     run("test", "--ckpt_path", first / "best.ckpt")
     run("validate", "--ckpt_path", first / "best.ckpt")
-    run("tables", ".")
+    run("tables", ".", "--no-pdf")
     table = pd.read_csv("tables/heat_sensor_space.csv").query("metric == 'rmse'").set_index("model")
     assert table.loc["siren", "seeds"] == 2
     assert table.loc["siren", "mean"] == pytest.approx((score(first) + score(second)) / 2, rel=1e-5)
@@ -36,10 +45,10 @@ def test_seeds_are_averaged_and_reruns_count_once():
 def test_other_data_get_their_own_table_and_other_settings_their_own_row():
     fit("narrow", data(), tiny_model("smoother", width=1))
     fit("wide", data(), tiny_model("smoother", width=9))
-    run("tables", ".")
+    run("tables", ".", "--no-pdf")
     assert {"smoother (narrow)", "smoother (wide)"} < set(pd.read_csv("tables/heat_sensor_space.csv")["model"])
     fit("other", data(source=simulation(seed=1)), tiny_model("smoother"))
-    run("tables", ".")
+    run("tables", ".", "--no-pdf")
     assert len(list(Path("tables").glob("heat_*.csv"))) == 2
     assert not Path("tables/heat_sensor_space.csv").exists()
 
@@ -48,7 +57,7 @@ def test_other_data_get_their_own_table_and_other_settings_their_own_row():
 def test_runs_that_were_told_another_equation_are_not_averaged():
     for name, error in (("true", 0), ("off", 0.1)):
         fit(name, data(source=simulation(stated_error=error)), tiny_model("siren_pinn"))
-    run("tables", ".")
+    run("tables", ".", "--no-pdf")
     assert {"siren_pinn (true)", "siren_pinn (off)"} < set(pd.read_csv("tables/heat_sensor_space.csv")["model"])
 
 
@@ -56,7 +65,7 @@ def test_names_stay_text():
     name = r"=SUM(1)|<b>$x_1$%\input{a}"
     folder = fit("run", data(source=stations(name="../odd & name", first_channel=name)), tiny_model("mean"))
     assert name in set(Run.read(folder).scores["variable"])
-    run("tables", "run")
+    run("tables", "run", "--no-pdf")
     tex, markdown, csv = (next(Path("tables").glob(f"*odd*.{ending}")).read_text() for ending in ("tex", "md", "csv"))
     assert r"=SUM(1)\textbar{}\textless{}b\textgreater{}\$x\_1\$\%\textbackslash{}input\{a\}" in tex
     assert r"=SUM(1)\|\<b\>\$x_1\$%\\input{a}" in markdown
@@ -69,7 +78,7 @@ def test_a_users_own_file_is_never_replaced(capsys):
     fit("run", data(), tiny_model("mean"))
     Path("tables").mkdir()
     Path("tables/heat_sensor_space.tex").write_text("mine")
-    assert "not written by ffbench" in refusal(capsys, "tables", "run")
+    assert "not written by ffbench" in refusal(capsys, "tables", "run", "--no-pdf")
     assert Path("tables/heat_sensor_space.tex").read_text() == "mine"
 
 
@@ -96,7 +105,7 @@ def test_models_are_ranked_by_the_geometric_mean_over_the_best_control():
     swept(template, "small", "uneven", (0.01, 0.25), small)
     swept(template, "large", "uneven", (1800, 1800), large)
     swept(template, "small", "partial", (0.001, 0.001), small)
-    run("tables", "runs")
+    run("tables", "runs", "--no-pdf")
     table = pd.read_csv("tables/ranking_sensor_space_wide.csv").set_index("model")
     assert table.index[:4].tolist() == ["uneven", "even", "linear (control)", "idw (control)"]
     np.testing.assert_allclose(table["relative_rmse"][:4], [0.3, 0.5, 1, 2**0.5], rtol=1e-5)
@@ -107,30 +116,145 @@ def test_models_are_ranked_by_the_geometric_mean_over_the_best_control():
 
 
 def test_published_scores_join_only_the_table_of_their_own_targets():
-    (comparison,) = compare(find_runs([KEPT / "cpu/aqi36_kriging_seed123"]))
-    assert "| GRIN (published) | - | 12.08 |" in comparison_table(comparison).markdown()
-    comparison.count -= 1
-    assert "published" not in comparison_table(comparison).markdown()
-
-    run_folder = next(iter(comparison.runs.values()))[0]
-    run_folder.folder = Path()
-    comparison.dataset, comparison.regime, comparison.count = "croatia", "holdout", 55_746
+    (comparison,) = compare(find_runs([fit("run", data(), tiny_model("mean"))]))
+    aqi36 = replace(comparison, dataset="aqi36", regime="outage", count=20_434)
+    assert "| GRIN (published) | - | 12.08 |" in comparison_table(aqi36).markdown()
+    assert "published" not in comparison_table(replace(aqi36, count=20_433)).markdown()
     for folds in ("published", 10):
-        Path("config.yaml").write_text(json.dumps({"data": data("Holdout", folds=folds)}))
-        assert ("| RFSI (published) | 1.399 | 0.955 |" in comparison_table(comparison).markdown()) == (folds != 10)
+        Path("run/config.yaml").write_text(json.dumps({"data": data("Holdout", folds=folds)}))
+        croatia = replace(comparison, dataset="croatia", regime="holdout", count=55_746)
+        assert ("| RFSI (published) | 1.399 | 0.955 |" in comparison_table(croatia).markdown()) == (folds != 10)
+
+
+def test_capped_seeds_are_one_row_with_their_spread_and_other_hardware_is_marked():
+    template = fit("template", data(), tiny_model("mean"))
+    for seed, rmse in enumerate([1.0, 2.0, 6.0]):
+        altered(template, f"runs/capped_seed{seed}", rmse, seed=seed, steps=100 + seed, seconds_cap=60, fit_seconds=50)
+    altered(template, "runs/longer", 9.0, seed=7, steps=100, seconds_cap=600, fit_seconds=500)
+    altered(template, "runs/fast", 8.0, seed=8, steps=100, device="H100", seconds_cap=60, fit_seconds=50)
+    run("tables", "runs", "--no-pdf")
+    table = pd.read_csv("tables/heat_sensor_space.csv").query("metric == 'rmse'").set_index("model")
+    rows = table.loc[["mean (capped)", "mean (longer)", "mean (fast)"]]
+    np.testing.assert_allclose(
+        rows[["mean", "seeds", "seed_std"]], [[3, 3, 7**0.5], [9, 1, np.nan], [8, 1, np.nan]], 1e-6
+    )
+    text = Path("tables/heat_sensor_space.md").read_text()
+    assert re.search(
+        r"\| mean \(capped\) \| \**3.000 ± .* \| 50 \(a\) \|\n\| \*std over seeds\* \| \*2.6 \(n = 3\)\*", text
+    )
+    assert re.search(r"\| mean \(fast\) .* \| 50 \(b\) \|", text)
+    assert "(b) one H100 GPU" in text
+    assert r"\label{tab:heat_sensor_space}" in Path("tables/heat_sensor_space.tex").read_text()
 
 
 @pytest.mark.slow
-def test_every_kind_of_table_compiles():
+def test_units_reach_the_tables_from_a_users_file():
+    hours = pd.date_range("2020-01-01", periods=60, freq="h")
+    lines = [
+        (time, name, x, x * x, np.sin(step + x)) for step, time in enumerate(hours) for x, name in enumerate("ABC")
+    ]
+    table = pd.DataFrame(lines, columns=["time", "station", "x", "y", "ozone"])
+    table.assign(**{"rain (mm)": table["ozone"] + 2}).to_csv("own.csv", index=False)
+    source = {"class_path": "ffbench.sources.StationFiles", "init_args": {"files": "own.csv"}}
+    folder = fit("run", data(source=source), tiny_model("mean"))
+    assert Run.read(folder).facts["units"] == {"rain (mm)": "mm"}
+    run("tables", "run", "--no-pdf")
+    assert "| ozone RMSE | ozone MAE | rain (mm) RMSE |" in Path("tables/own_sensor_space.md").read_text()
+    altered(folder, "other/run", 1.0, units={"ozone": "ppb"})
+    run("tables", "other", "--no-pdf")
+    assert "| ozone (ppb) RMSE |" in Path("tables/own_sensor_space.md").read_text()
+    assert set(pd.read_csv("tables/own_sensor_space.csv").query("variable == 'ozone'")["unit"]) == {"ppb"}
+
+
+def test_the_hourly_datasets_know_their_units():
+    table = pd.DataFrame({"sensor": "A", "time": pd.date_range("2020", periods=2, freq="h"), "PM10": 1.0, "AT": 2.0})
+    sites = pd.DataFrame({"Longitude": [77.0, 77.1], "Latitude": [28.0, 28.1]}, ["A", "B"])
+    with mock.patch("ffbench.sources.stations.origin_of", str):
+        assert units_of(hourly_dataset("name", "delhi", table, sites)) == {"PM10": "µg/m³", "AT": "°C"}
+
+
+def test_without_a_working_latex_one_line_says_so_and_no_old_pdf_stays(monkeypatch, capsys):
+    fit("run", data(source=stations()), tiny_model("mean"))
+    Path("run/predictions.nc").unlink()  # so that no figure is drawn
+    Path("bin").mkdir()
+    monkeypatch.setenv("PATH", str(Path("bin").resolve()))
+    program = Path("bin/pdflatex")
+    for script, line in [
+        ('echo "$@" >tables.pdf', "all_tables.pdf has all the tables"),
+        ("echo '! LaTeX Error: no booktabs.'; exit 1", "pdflatex failed (LaTeX Error: no booktabs.)"),
+        (None, "pdflatex is not installed"),
+    ]:
+        program.write_text(f"#!/bin/sh\n{script}\n")
+        program.chmod(0o755 if script else 0o644)
+        run("tables", "run")
+        assert line in capsys.readouterr().out.splitlines()[-1]
+        made = [path.read_text() for path in Path("tables").glob("*.pdf")]
+        assert ["-no-shell-escape" in text for text in made] == [True] * ("has all" in line)
+
+
+@settings(derandomize=True, deadline=None, max_examples=50)
+@given(st.floats(1e-7, 1e6))
+def test_a_figure_keeps_four_digits_and_no_exponent(value):
+    assert re.fullmatch(r"\d+(\.\d+)?", figure(value))
+    assert float(figure(value)) == pytest.approx(value, rel=5.01e-4)
+    assert value >= 1000 or len(figure(value).replace(".", "").lstrip("0")) == 4
+
+
+@settings(derandomize=True, deadline=None, max_examples=25)
+@given(st.integers(1, 30), st.integers(1, 130))
+def test_a_wide_or_long_table_is_cut_and_loses_no_figure(columns, rows):
+    lines = [[f"row{row}", *(f"cell{row}x{column}." for column in range(columns))] for row in range(rows)]
+    panel = Panel(["Model"], [Column(str(column), f"span{column // 2}") for column in range(columns)], [lines])
+    text = latex(Grid("name", "caption", [panel], pd.DataFrame()))
+    assert sorted(re.findall(r"cell\w+\.", text)) == sorted(cell for line in lines for cell in line[1:])
+    assert text.count(r"\label") == 1
+    assert max(page.count("\nrow") for page in text.split(r"\end{table}")) <= LINES_A_PAGE
+    assert max(line.count("cell") for line in text.splitlines()) <= 16
+
+
+@pytest.mark.slow
+def test_every_kind_of_table_is_made_and_compiles():
     if not shutil.which("pdflatex"):
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs pdflatex, with booktabs")
-    fit("odd", data(source=stations(name="odd & name", first_channel=r"µ|<b>$x_1$%\input{a}")), tiny_model("mean"))
-    run("tables", "odd", KEPT)
-    tables = sorted(Path("tables").glob("*.tex"))
-    assert {"table8_cpu_published", "ranking_holdout_cpu", "sensors_cpu"} < {path.stem for path in tables}
-    inputs = "".join(rf"\input{{{path}}}\clearpage" for path in tables)
-    Path("all.tex").write_text(
-        rf"\documentclass{{article}}\usepackage{{booktabs,graphicx}}\begin{{document}}{inputs}\end{{document}}"
+    odd = stations(name="odd & näme 雨", first_channel='µ|<b>$x_1$%\\input{a} ą «雨» \x1b"')
+    fit("odd", data(source=odd), tiny_model("kriging"))
+    waves = simulation("ShallowWater")
+    for name, config, varied in [
+        ("paper", data("FullField", waves), {}),
+        ("heat", data("FullField"), {}),
+        ("fair", data("FieldHoldout", waves), {}),
+        ("single", data("Holdout", stations(name="delhi_pollution")), {}),
+        ("folds", data("Holdout", stations(name="delhi_pollution"), folds=2), {}),
+        ("few", data("FullField", simulation(sensors=4)), {"data.source.sensors": 4}),
+        ("many", data("FullField", simulation(sensors=8)), {"data.source.sensors": 8}),
+        ("hard", data("FullField", simulation(refine=2)), {"data.source.refine": 2, "data.source.stated_error": 0}),
+    ]:
+        (fit(name, config, tiny_model("idw")) / "sweep.json").write_text(
+            json.dumps({"budget": "cpu", "varied": varied})
+        )
+    for path in list(Path().glob("*/*.nc")):
+        path.unlink()
+    run("tables", ".")
+    names = {path.stem for path in Path("tables").glob("*.tex")}
+    assert {"table8_cpu_published", "ranking_full_field_cpu", "sensors_cpu", "tuned", "uncertainty"} < names
+    assert {"delhi_pollution_holdout", "delhi_pollution_holdout_2_folds"} < names
+    assert not [name for name in names if "other_data" in name]  # folds stay out of the paper's tables
+    assert Path("tables/all_tables.pdf").read_bytes().startswith(b"%PDF")
+
+    for table, folder in [("table3_cpu", "paper"), ("field_holdout_cpu", "fair")]:
+        text = Path(f"tables/{table}.md").read_text()
+        own = Run.read(Path(folder)).scores.query("metric == 'rmse' and regime != 'sensor_space'")
+        assert "| Model | height η RMSE | height η MAE | velocity u RMSE |" in text
+        assert "dimensionless" in text
+        assert all(f"{mean:#.4g} ±" in text for mean in own["mean"])
+    lines = Path("tables/settings_cpu.md").read_text().split("\n\n")[1].splitlines()[2:]
+    assert [line.split(" | ")[1] for line in lines] == ["nothing varied", "refine 2, stated_error 0"]
+
+    # A paper needs only the two packages, and can refer to a table.
+    body = r"\input{tables/table3_cpu}\input{tables/settings_cpu}"
+    Path("paper.tex").write_text(
+        rf"\documentclass{{article}}\usepackage{{booktabs,graphicx}}\begin{{document}}{body}\end{{document}}"
     )
-    result = subprocess.run(["pdflatex", "-halt-on-error", "all.tex"], stdin=subprocess.DEVNULL, capture_output=True)
+    result = subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], stdin=subprocess.DEVNULL, capture_output=True)
     assert result.returncode == 0, result.stdout[-1000:]
+    assert r"\newlabel{tab:settings_cpu}{{2}" in Path("paper.aux").read_text()

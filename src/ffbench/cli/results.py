@@ -13,6 +13,7 @@ def add_commands(commands: Any) -> None:
         "folders", nargs="*", type=Path, default=[Path("runs")], help="searched for runs (default: runs)"
     )
     tables.add_argument("--out", type=Path, default=Path("tables"), help="where they go (default: tables)")
+    tables.add_argument("--no-pdf", dest="with_pdf", action="store_false", help="do not run pdflatex on the tables")
     download.set_defaults(run="ffbench.cli.results:download_all")
     tables.set_defaults(run="ffbench.report.tables:write_tables")
 

@@ -3,27 +3,26 @@
 import json
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+import yaml
 
 from ffbench.core.errors import require
-from ffbench.evaluation.bootstrap import is_worse, resampled
+from ffbench.evaluation.bootstrap import is_worse
 from ffbench.evaluation.record import Run
+from ffbench.report.rows import FLOOR, POOLED, Row, model_row, yardsticks
 
-SHOWN = {"rmse": "RMSE", "mae": "MAE", "crps": "CRPS", "coverage": "90% coverage"}
 ONE_FRAME = " †"
 MEDIAN = " ‡"
-NOTES = {ONE_FRAME: "Reads one time step only.", MEDIAN: "MAE is that of the predicted median."}
-FLOOR = "noise floor"
-STILL_IMPROVING = 0.01
-"""A run was still improving if its last round beat all earlier ones on validation by this share."""
-Samples = dict[tuple[str, str], NDArray]
-"""The resampled scores, by variable and metric."""
+RANKED = ("rmse", "mae", "crps")
+FIELD_REGIMES = ("full_field", "field_holdout")
+RECORD = ["dataset", "regime", "model", "name", "variable", "unit", "metric", "mean", "std", "seed_std", "seeds"]
+RECORD += ["seconds", "hardware", "improving", "best"]
 
 
 @dataclass(eq=False)
@@ -32,19 +31,80 @@ class Comparison:
 
     Attributes:
         count: How many test values there are.
-        targets: Words that say which targets those are.
-        rows: ``model`` as tables call it, its plain ``name``, ``variable``, ``metric``, ``mean``, ``std``, ``seeds``,
-            ``seconds``, whether it was still ``improving``, and whether it is ``best`` or cannot be told from that.
-        runs: Those of each ``model``.
+        runs: All that were scored on them.
+        rows: The models, then the controls and the noise floor.
     """
 
     name: str
     dataset: str
     regime: str
     count: int
-    targets: str
-    rows: pd.DataFrame
-    runs: dict[str, list[Run]]
+    runs: list[Run]
+    rows: list[Row]
+
+    @property
+    def models(self) -> list[Row]:
+        return [row for row in self.rows if row.runs]
+
+    @property
+    def controls(self) -> list[Row]:
+        return [row for row in self.rows if not row.runs and row.label != FLOOR]
+
+    @property
+    def variables(self) -> list[str]:
+        """Without their pool."""
+        return list(dict.fromkeys(variable for variable, _ in self.rows[0].scores if variable != POOLED))
+
+    @cached_property
+    def units(self) -> dict[str, str]:
+        """By variable, those that any run knew."""
+        return {variable: unit for run in self.runs for variable, unit in run.facts.get("units", {}).items()}
+
+    @cached_property
+    def folds(self) -> int | str:
+        """The setting ``folds`` of the runs, which all have one split."""
+        path = self.runs[0].folder / "config.yaml"
+        if self.regime != "holdout" or not path.exists():
+            return 1
+        return yaml.safe_load(path.read_bytes())["data"]["init_args"].get("folds", 1)
+
+    @property
+    def scheme(self) -> str:
+        """The regime, with its folds if it has several."""
+        return self.regime if self.folds == 1 else f"{self.regime}_{self.folds}_folds"
+
+    def row(self, name: str) -> Row | None:
+        """The first of the model or control ``name``."""
+        return next((row for row in self.rows if row.name == name), None)
+
+    def among(self, rows: Iterable[Row | None]) -> Comparison:
+        """The same with only those rows, so that the best is the best of them."""
+        return replace(self, rows=[row for row in rows if row])
+
+    def best_control(self, variable: str, metric: str = "rmse") -> Row:
+        return min(self.controls, key=lambda row: row.scores[variable, metric].mean)
+
+    def is_best(self, row: Row, variable: str, metric: str) -> bool:
+        """Whether its score is the lowest, or a paired bootstrap cannot tell it from the lowest."""
+        key = variable, metric
+        if metric not in RANKED or row.label == FLOOR:
+            return False
+        rivals = (each for each in self.rows if key in each.scores and each.label != FLOOR)
+        winner = min(rivals, key=lambda each: each.scores[key].mean)
+        if row.scores[key].mean == winner.scores[key].mean:
+            return True
+        return key in row.samples and key in winner.samples and not is_worse(row.samples[key], winner.samples[key])
+
+    def records(self, metrics: Iterable[str], rows: Iterable[Row] | None = None) -> pd.DataFrame:
+        """The numbers behind a table, one score a line."""
+        lines: list[list[Any]] = []
+        for row in self.rows if rows is None else rows:
+            effort = [len(row.runs) or None, row.seconds, "; ".join(row.hardware), row.improving]
+            for (variable, metric), score in row.scores.items():
+                if metric in metrics:
+                    names = [self.dataset, self.regime, row.label, row.name, variable, self.units.get(variable, "")]
+                    lines.append([*names, metric, *score, *effort, self.is_best(row, variable, metric)])
+        return pd.DataFrame(lines, columns=RECORD)
 
 
 def find_runs(folders: list[Path]) -> list[Run]:
@@ -56,47 +116,51 @@ def find_runs(folders: list[Path]) -> list[Run]:
     return sorted(tested, key=lambda run: run.facts["command"] != "fit")
 
 
-def compare(runs: list[Run]) -> list[Comparison]:
+def compare(runs: Iterable[Run]) -> list[Comparison]:
     """One comparison per dataset, regime, data fingerprint, split and number of targets."""
     groups = defaultdict(list)
     for run in runs:
         data = run.facts["data"]
         for regime, count in run.scores.groupby("regime")["n"].max().items():
             groups[run.facts["dataset"], regime, data["fingerprint"], data["split_fingerprint"], count].append(run)
-    rivals = Counter(key[:2] for key in groups)
     comparisons = []
-    for (dataset, regime, data, split, count), members in sorted(groups.items()):
-        suffix = f"_{data[:6]}_{split[:6]}_{count}" if rivals[dataset, regime] > 1 else ""
-        source = members[0].facts["data"]["source"].rstrip(".")
-        targets = f"{dataset}: {count:,} test values (data {data[:6]}, split {split[:6]}). Source: {source}."
-        if horizon := members[0].facts["horizon"]:
-            targets += f" The horizon is {horizon} step{'s' * (horizon > 1)}, and every control is persistence."
-        variants = _variants(members)
-        rows = _rows(variants, regime)
-        comparisons.append(Comparison(f"{dataset}_{regime}{suffix}", dataset, regime, count, targets, rows, variants))
+    for (dataset, regime, _, _, count), members in sorted(groups.items()):
+        rows = [model_row(label, seeds, regime) for label, seeds in _variants(members).items()]
+        rows += yardsticks(members, regime)
+        comparisons.append(Comparison(f"{dataset}_{regime}", dataset, regime, count, members, rows))
+    for each in _namesakes(comparisons):
+        each.name = f"{each.dataset}_{each.scheme}"
+    for each in _namesakes(comparisons):
+        data = each.runs[0].facts["data"]
+        each.name += f"_{data['fingerprint'][:6]}_{data['split_fingerprint'][:6]}_{each.count}"
     return comparisons
 
 
-def yardsticks(run: Run) -> pd.DataFrame:
-    """The scores of a run's controls and its noise floor, by ``model`` as tables call it and by plain ``name``."""
-    controls = run.controls.assign(name=run.controls["model"], model=run.controls["model"] + " (control)")
-    floor = run.scores.query("metric == 'noise_floor'").assign(model=FLOOR, name=FLOOR, metric="rmse")
-    return pd.concat([controls, floor])
+def compare_by_budget(runs: Iterable[Run]) -> dict[str, list[Comparison]]:
+    """The comparisons among the runs of each sweep's budget, but for runs with a varied setting."""
+    budgets = defaultdict(list)
+    for run in runs:
+        if run.sweep and not run.sweep["varied"]:
+            budgets[run.sweep["budget"]].append(run)
+    return {budget: compare(own) for budget, own in budgets.items()}
+
+
+def _namesakes(comparisons: list[Comparison]) -> list[Comparison]:
+    counts = Counter(each.name for each in comparisons)
+    return [each for each in comparisons if counts[each.name] > 1]
 
 
 def _variants(runs: list[Run]) -> dict[str, list[Run]]:
     """The seeds of each model and its settings, by their label."""
     variants: dict[tuple[str, str], dict[int, Run]] = defaultdict(dict)
     for run in runs:  # the same settings and seed count once, however often they were run or scored
-        facts = run.facts
-        settings = json.dumps([facts["model_settings"], facts["trainer_settings"], facts["data"] | {"source": None}])
-        variants[facts["model"], settings].setdefault(facts["seed"], run)
+        variants[run.facts["model"], settings_of(run)].setdefault(run.facts["seed"], run)
     namesakes = Counter(model for model, _ in variants)
     labelled: dict[str, list[Run]] = {}
     for (model, _), seeds in variants.items():
         first = next(iter(seeds.values()))
         mark = ONE_FRAME * (not first.facts["sees_adjacent_times"]) + MEDIAN * first.facts["mae_from_median"]
-        folder = re.sub(r"_seed\d+$", "", first.folder.name)
+        folder = experiment_of(first)
         tellers = [folder, f"{first.folder.parent.name}/{folder}", first.facts["identity"][:6]]
         tellers = [f"{first.sweep['budget']} budget", *tellers] if first.sweep else tellers
         labels = [f"{model} ({teller}){mark}" for teller in tellers] if namesakes[model] > 1 else [model + mark]
@@ -104,49 +168,15 @@ def _variants(runs: list[Run]) -> dict[str, list[Run]]:
     return labelled
 
 
-def _rows(variants: dict[str, list[Run]], regime: str) -> pd.DataFrame:
-    parts, samples = [], {}
-    for label, seeds in variants.items():
-        scores = pd.concat([run.scores.assign(seconds=run.facts["fit_seconds"]) for run in seeds])
-        improving = any(map(_was_improving, seeds))
-        parts.append(scores.assign(name=scores["model"], model=label, seeds=len(seeds), improving=improving))
-        samples[label] = _averaged([own for run in seeds for own in _samples(run, "blocks", regime).values()], seeds)
-    runs = [run for seeds in variants.values() for run in seeds]
-    parts.append(yardsticks(runs[0]).assign(improving=False))
-    kept = next(filter(None, (_samples(run, "control_blocks", regime) for run in runs)), {})
-    samples |= {f"{name} (control)": own for name, own in kept.items()}
-
-    rows = pd.concat(parts)
-    rows = rows[(rows["regime"] == regime) & rows["metric"].isin([*SHOWN, "width"])]
-    keys = ["model", "name", "variable", "metric", "improving"]
-    rows = rows.groupby(keys, sort=False)[["mean", "std", "seeds", "seconds"]].mean().reset_index().assign(best=False)
-    ranked = rows[(rows["model"] != FLOOR) & ~rows["metric"].isin(["coverage", "width"])]
-    for key, column in ranked.groupby(["variable", "metric"]):
-        winner = samples.get(column["model"][column["mean"].idxmin()], {}).get(key)
-        for index, row in column.iterrows():
-            own = samples.get(row["model"], {}).get(key)
-            tied = own is not None and winner is not None and not is_worse(own, winner)
-            rows.loc[index, "best"] = tied or row["mean"] == column["mean"].min()
-    return rows
+def experiment_of(run: Run) -> str:
+    """The name of its folder, without the seed."""
+    return re.sub(r"_seed\d+$", "", run.folder.name)
 
 
-@lru_cache(512)
-def _samples(run: Run, table: str, regime: str) -> dict[str, Samples]:
-    """Those of each model in a run's ``table`` of blocks. A run stands in several tables, so they are kept."""
-    blocks = run.table(table)
-    if blocks is None:
-        return {}
-    return {name: resampled(own) for name, own in blocks[blocks["regime"] == regime].groupby("model")}
-
-
-def _averaged(samples: list[Samples], seeds: list[Run]) -> Samples:
-    """Nothing unless every seed has its own."""
-    return (
-        {key: np.mean([each[key] for each in samples], 0) for key in samples[0]} if len(samples) == len(seeds) else {}
-    )
-
-
-def _was_improving(run: Run) -> bool:
-    curve = run.curve()
-    folds = () if curve is None else (fold["val_rmse"].to_numpy() for _, fold in curve.groupby("fold"))
-    return any(len(errors) > 1 and errors[-1] < (1 - STILL_IMPROVING) * errors[:-1].min() for errors in folds)
+def settings_of(run: Run) -> str:
+    """What the seeds of one row share. Under a cap on time, the cap and the device stand for the steps."""
+    facts = run.facts
+    trainer = facts["trainer_settings"]
+    if cap := facts.get("seconds_cap"):
+        trainer = trainer | {"max_steps": [cap, facts["hardware"]["device"]]}
+    return json.dumps([facts["model_settings"], trainer, facts["data"] | {"source": None}], sort_keys=True)

@@ -1,182 +1,197 @@
-"""Tables 1-8 of the FieldFormer paper from a sweep's runs, and the same beside the published figures."""
+"""Tables 1-8 of the FieldFormer paper from a sweep's runs, alone and beside the published figures.
+
+The fields of ``field_holdout`` get a table that is arranged like the paper's table of the whole field.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from itertools import chain
 
 import pandas as pd
 
-from ffbench.evaluation.record import Run
-from ffbench.report.comparison import FLOOR, Comparison, compare
-from ffbench.report.grid import Bold, Grid
+from ffbench.report.captions import WORDS, budget_of, captioned, described, variable_title
+from ffbench.report.cells import ERRORS, TITLES, control_cell, score_cell, seconds_cell
+from ffbench.report.comparison import RECORD, Comparison
+from ffbench.report.grid import Cell, Column, Grid, Line, Panel
 from ffbench.report.published import PAPER, paper_figures
-from ffbench.report.score_tables import ABSENT, METHOD, cell, footnotes, seconds
+from ffbench.report.rows import POOLED, Row
 
-METRICS = {"rmse": "RMSE", "mae": "MAE"}
-CONTROLS = [*PAPER["controls"], FLOOR]
 VARIABLES, STAND_INS, DIFFERENCES = PAPER["variables"], PAPER["stand_ins"], PAPER["differences"]
-NO_ROWS = pd.DataFrame(columns=["model", "variable", "metric", "seconds"])
 OTHER_DATA = " §"
-Cell = Callable[[str, str, str, str], str]
-"""From a dataset, a model, a variable and a metric."""
+FIRST_BY_VARIABLE = 7
 
 
 @dataclass(eq=False)
 class _Layout:
-    """One of the paper's tables, over at most one comparison per dataset."""
+    """Chosen models on several datasets, with at most one comparison for each.
 
-    published: pd.DataFrame
+    Attributes:
+        models: Their names, in groups. The controls follow as the last group.
+        published: By dataset, model, variable and metric, the figures that stand beside ours, if any do.
+    """
+
+    datasets: list[str]
     found: dict[str, Comparison]
+    models: list[list[str]]
+    published: dict[tuple[str, ...], float] = field(default_factory=dict)
 
-    @property
-    def datasets(self) -> list[str]:
-        return [name for name in _with_stand_ins(self.published) if name not in STAND_INS or name in self.found]
+    @classmethod
+    def of(cls, datasets: list[str], found: dict[str, Comparison], listed: list[str], unlisted: set[str]) -> _Layout:
+        """With the ``listed`` models first, whether they were run or not, and then all others but the ``unlisted``."""
+        rows = [row for each in found.values() for row in each.rows]
+        others = [name for name in dict.fromkeys(row.name for row in rows if row.runs) if name not in unlisted]
+        simple = [name for name in others if name in PAPER["controls_that_are_runs"]]
+        controls = list(dict.fromkeys(row.name for row in rows if not row.runs))
+        models = [listed, [name for name in others if name not in [*listed, *simple]], simple + controls]
+        shown = {name: each.among(each.row(model) for model in chain(*models)) for name, each in found.items()}
+        return cls(datasets, shown, models)
 
-    @property
-    def simulated(self) -> bool:
-        return not set(self.datasets) & set(VARIABLES)
-
-    @property
-    def models(self) -> list[list[str]]:
-        has_floor = self.simulated and "full_field" not in set(self.published["regime"])  # which has no noise
-        added = PAPER["added_models"] + (PAPER["added_on_simulations"] if self.simulated else [])
-        return [list(dict.fromkeys(self.published["model"])), added, CONTROLS if has_floor else PAPER["controls"]]
-
-    @cached_property
-    def _rows(self) -> dict[tuple[str, str], pd.DataFrame]:
-        """By dataset and model, of its first variant."""
-        return {
-            (dataset, model): rows[rows["model"] == rows["model"].iloc[0]]
-            for dataset, comparison in self.found.items()
-            for model, rows in comparison.rows.groupby("name")
-        }
-
-    @cached_property
-    def _published(self) -> dict[tuple[str, ...], float]:
-        return self.published.set_index(["dataset", "model", "variable", "metric"])["mean"].to_dict()
-
-    def rows(self, dataset: str, model: str) -> pd.DataFrame:
-        return self._rows.get((dataset, model), NO_ROWS)
+    def row(self, dataset: str, model: str) -> Row | None:
+        return self.found[dataset].row(model) if dataset in self.found else None
 
     def label(self, model: str, datasets: list[str]) -> str:
-        return next((label for dataset in datasets for label in self.rows(dataset, model)["model"]), model)
+        return next((row.label for dataset in datasets if (row := self.row(dataset, model))), model)
 
-    def ours(self, dataset: str, model: str, variable: str, metric: str) -> str:
-        return cell(self.rows(dataset, model), variable, metric)
+    def marked(self, dataset: str) -> str:
+        return dataset + OTHER_DATA * bool(self.published and dataset in DIFFERENCES)
 
-    def beside_published(self, dataset: str, model: str, variable: str, metric: str) -> str:
-        own = self.ours(dataset, model, variable, metric)
-        theirs = self._published.get((dataset, model, variable, metric))
-        text = own.partition(" ±")[0] + ("" if theirs is None else f" ({theirs:g})")
-        return Bold(text) if isinstance(own, Bold) else text
+    def title(self, dataset: str, variable: str) -> str:
+        return variable_title(dataset, self.found.get(dataset), variable)
 
-    def by_dataset(self, show: Cell, mark: Callable[[str], str]) -> tuple[list[str], list[list[list[str]]]]:
-        """Models down, and simulations across."""
-        columns = [(dataset, metric) for dataset in self.datasets for metric in METRICS]
+    def cell(self, dataset: str, model: str, variable: str, metric: str) -> Cell:
+        own = score_cell(self.found.get(dataset), self.row(dataset, model), variable, metric)
+        if not self.published:
+            return own
+        theirs = self.published.get((dataset, model, variable, metric))
+        return replace(own, error="", published="" if theirs is None else f"{theirs:g}")
 
-        def line(model: str) -> list[str]:
-            times = [seconds(self.rows(dataset, model)) for dataset in self.datasets]
-            scores = [show(dataset, model, "all", metric) for dataset, metric in columns]
-            return [self.label(model, self.datasets), *scores, ABSENT if set(times) == {ABSENT} else " / ".join(times)]
+    def records(self) -> pd.DataFrame:
+        parts = [each.records(ERRORS) for each in self.found.values()]
+        return pd.concat(parts) if parts else pd.DataFrame(columns=RECORD)
 
-        header = ["Model", *(f"{mark(dataset)} {METRICS[metric]}" for dataset, metric in columns), "Seconds"]
-        return header, [[line(model) for model in group] for group in self.models]
+    def by_model(self, pairs: list[tuple[str, str]], timed: bool = True) -> Panel:
+        """Models down, and pairs of a dataset and a variable across."""
+        datasets = list(dict.fromkeys(dataset for dataset, _ in pairs))
+        keys = [(dataset, variable, metric) for dataset, variable in pairs for metric in ERRORS]
 
-    def by_pair(self, show: Cell, mark: Callable[[str], str]) -> tuple[list[str], list[list[list[str]]]]:
-        """A group of models for each pair of variables."""
-        groups: list[list[list[str]]] = []
-        for dataset in self.datasets:
-            for pair in zip(VARIABLES[dataset][::2], VARIABLES[dataset][1::2], strict=True):
-                groups.append([])
-                for index, model in enumerate(model for group in self.models for model in group):
-                    scores = [show(dataset, model, variable, metric) for variable in pair for metric in METRICS]
-                    title = "" if index else f"{mark(dataset)}: {' / '.join(pair)}"
-                    groups[-1].append(
-                        [title, self.label(model, [dataset]), *scores, seconds(self.rows(dataset, model))]
-                    )
-        columns = [f"Variable {number} {metric}" for number in (1, 2) for metric in METRICS.values()]
-        return ["Dataset", "Model", *columns, "Seconds"], groups
+        def line(model: str) -> Line:
+            scores = [self.cell(dataset, model, variable, metric) for dataset, variable, metric in keys]
+            seconds = seconds_cell(self.row(dataset, model) for dataset in datasets)
+            return [self.label(model, datasets), *scores, *[seconds] * timed]
 
-    def by_variable(self, show: Cell, mark: Callable[[str], str]) -> tuple[list[str], list[list[list[str]]]]:
+        def is_shown(model: str) -> bool:
+            return model in self.models[0] or any(self.row(dataset, model) for dataset in datasets)
+
+        def span(dataset: str, variable: str) -> str:
+            return f"{self.marked(dataset)}: " * (len(datasets) > 1) + self.title(dataset, variable)
+
+        columns = [Column(TITLES[metric], span(dataset, variable)) for dataset, variable, metric in keys]
+        groups = [[line(model) for model in group if is_shown(model)] for group in self.models]
+        return Panel(
+            ["Model"], columns + [Column("Seconds")] * timed, groups, self.marked(datasets[0]) * (len(datasets) == 1)
+        )
+
+    def by_dataset(self) -> list[Panel]:
+        """The simulations side by side, and beneath them the single variables of those that pool several."""
+        pooled = self.by_model([(dataset, POOLED) for dataset in self.datasets])
+        several = {name: each.variables for name, each in self.found.items() if len(each.variables) > 1}
+        return [pooled, *(self.by_model([(name, each) for each in own], timed=False) for name, own in several.items())]
+
+    def by_network(self) -> list[Panel]:
+        """A panel for each, with its variables across."""
+        return [self.by_model([(dataset, variable) for variable in VARIABLES[dataset]]) for dataset in self.datasets]
+
+    def by_variable(self) -> list[Panel]:
         """Variables down, and models across."""
-        columns = [(model, metric) for model in [*self.models[0], *self.models[1]] for metric in METRICS]
-        groups: list[list[list[str]]] = []
+        keys = [(model, metric) for model in [*self.models[0], *self.models[1]] for metric in ERRORS]
+        groups: list[list[Line]] = []
         for dataset in self.datasets:
-            groups.append([])
+            groups.append([[self.marked(dataset)]])
             for variable in VARIABLES[dataset]:
-                controls = pd.concat([self.rows(dataset, model) for model in CONTROLS])
-                controls = controls[(controls["variable"] == variable) & (controls["metric"] == "rmse")]
-                rival = controls.sort_values("mean")["name"].iloc[0] if len(controls) else ""
-                scores = [show(dataset, model, variable, metric) for model, metric in columns]
-                best = show(dataset, rival, variable, "rmse")
-                groups[-1].append([mark(dataset), variable, *scores, type(best)(f"{best} {rival}".strip())])
-            times = [seconds(self.rows(dataset, model)) if metric == "rmse" else "" for model, metric in columns]
-            groups[-1].append(["", "seconds", *times, ""])
-        return [
-            "Dataset",
-            "Variable",
-            *(f"{model} {METRICS[metric]}" for model, metric in columns),
-            "Best control's RMSE",
-        ], groups
+                scores = [self.cell(dataset, model, variable, metric) for model, metric in keys]
+                control = control_cell(self.found.get(dataset), variable)
+                groups[-1].append([self.title(dataset, variable), *scores, control])
+            times = [seconds_cell([self.row(dataset, model)]) if metric == "rmse" else "" for model, metric in keys]
+            groups[-1].append(["seconds", *times, ""])
+        columns = [Column(TITLES[metric], self.label(model, self.datasets)) for model, metric in keys]
+        return [Panel(["Variable"], [*columns, Column("RMSE", "best control")], groups)]
 
 
-def paper_tables(runs: list[Run]) -> Iterator[Grid]:
-    """For each budget. Runs on other data or splits than the rest go to a further table of the same number."""
+def paper_tables(budget: str, comparisons: list[Comparison]) -> Iterator[Grid]:
+    """Runs on other data or splits than the rest go to a further table of the same number."""
     published = paper_figures()
-    budgets = defaultdict(list)
-    for run in (run for run in runs if run.sweep and not run.sweep["varied"]):
-        budgets[run.sweep["budget"]].append(run)
-    for budget, own in budgets.items():
-        if not _follows_the_paper(own, published):
-            continue
-        for number, figures in published.groupby("table"):
-            models = {*figures["model"], *PAPER["added_models"], *PAPER["added_on_simulations"], *CONTROLS}
-            datasets = _with_stand_ins(figures)
-            members = [run for run in own if run.facts["model"] in models and run.facts["dataset"] in datasets]
-            versions = defaultdict(list)
-            for comparison in sorted(compare(members), key=lambda each: -len(each.runs)):
-                if comparison.regime == figures["regime"].iloc[0]:
-                    versions[comparison.dataset].append(comparison)
-            for version in range(max(map(len, versions.values()), default=1)):
-                layout = _Layout(
-                    figures, {name: each[version] for name, each in versions.items() if version < len(each)}
-                )
-                yield from _grids(layout, int(number), budget, f"_other_data_{version}" * bool(version))
+    if not _follows_the_paper(comparisons, published):
+        return
+    for number, figures in published.groupby("table"):
+        datasets, regime = _with_stand_ins(figures), figures["regime"].iloc[0]
+        own = [each for each in comparisons if each.dataset in datasets and each.scheme == regime]
+        for suffix, found in _versions(own):
+            shown = [name for name in datasets if name not in STAND_INS or name in found]
+            layout = _Layout.of(shown, found, list(dict.fromkeys(figures["model"])), set(published["model"]))
+            yield from _grids(f"table{number}_{budget}{suffix}", layout, figures, budget)
+
+
+def field_tables(budget: str, comparisons: list[Comparison]) -> Iterator[Grid]:
+    """The simulations of ``field_holdout`` side by side."""
+    own = [each for each in comparisons if each.regime == "field_holdout"]
+    for suffix, found in _versions(own) if own else ():
+        ran = {row.name for each in found.values() for row in each.models}
+        listed = [model for model in dict.fromkeys(paper_figures()["model"]) if model in ran]
+        layout = _Layout.of(list(found), found, listed, set())
+        title = _title(layout, "field_holdout", budget)
+        yield captioned(f"field_holdout_{budget}{suffix}", title, layout.by_dataset(), layout.records(), own)
+
+
+def _versions(comparisons: list[Comparison]) -> Iterator[tuple[str, dict[str, Comparison]]]:
+    """The end of a table's name, and its comparisons by dataset. The first table has those with the most models."""
+    versions = defaultdict(list)
+    for comparison in sorted(comparisons, key=lambda each: (each.dataset, -len(each.models))):
+        versions[comparison.dataset].append(comparison)
+    for version in range(max(map(len, versions.values()), default=1)):
+        found = {name: each[version] for name, each in versions.items() if version < len(each)}
+        yield f"_other_data_{version}" * bool(version), found
 
 
 def _with_stand_ins(published: pd.DataFrame) -> list[str]:
     return list(dict.fromkeys(each for name in published["dataset"] for each in (name, STAND_INS.get(name, name))))
 
 
-def _follows_the_paper(runs: list[Run], published: pd.DataFrame) -> bool:
+def _follows_the_paper(comparisons: list[Comparison], published: pd.DataFrame) -> bool:
     """Whether a sweep ran only the paper's datasets, or ran one of the paper's models on one of them."""
     datasets = _with_stand_ins(published)
-    shared = [run for run in runs if run.facts["dataset"] in datasets]
-    return len(shared) == len(runs) or bool({run.facts["model"] for run in shared} & set(published["model"]))
+    shared = [each for each in comparisons if each.dataset in datasets]
+    models = {row.name for each in shared for row in each.models}
+    return len(shared) == len(comparisons) or bool(models & set(published["model"]))
 
 
-def _grids(layout: _Layout, number: int, budget: str, suffix: str) -> Iterator[Grid]:
-    name, labels = f"table{number}_{budget}{suffix}", 1 if layout.simulated else 2
-    arrange = layout.by_dataset if labels == 1 else layout.by_pair if number < 7 else layout.by_variable
-    title = f"The paper's Table {number}, at the {budget} budget. {PAPER['titles'][number - 1]}"
-    targets = " ".join(comparison.targets for comparison in layout.found.values())
-    parts = [each.rows.assign(dataset=each.dataset, regime=each.regime) for each in layout.found.values()]
-    data = (
-        pd.concat(parts).query("metric in @METRICS")
-        if parts
-        else pd.DataFrame(columns=["dataset", "name", "variable", "metric"])
-    )
+def _title(layout: _Layout, regime: str, budget: str) -> str:
+    task = f"Test errors on {WORDS['regimes'][regime]}. The data are {described(layout.datasets)}."
+    return f"{task} {budget_of(budget, layout.found.values())}"
 
-    header, groups = arrange(layout.ours, str)
-    caption = f"{title} {METHOD} A dash is a missing run.{footnotes(groups)} {targets}"
-    yield Grid(name, caption, header, groups, data, labels)
 
-    header, groups = arrange(layout.beside_published, lambda dataset: dataset + OTHER_DATA * (dataset in DIFFERENCES))
-    caption = f"{title} Published figures are in brackets"
-    caption += "." if budget == "paper" else ", and come from larger models that trained far longer."
+def _grids(name: str, layout: _Layout, published: pd.DataFrame, budget: str) -> Iterator[Grid]:
+    number = int(published["table"].iloc[0])
+    arrange: Callable[[_Layout], list[Panel]] = _Layout.by_dataset
+    if set(layout.datasets) & set(VARIABLES):
+        arrange = _Layout.by_network if number < FIRST_BY_VARIABLE else _Layout.by_variable
+    title = f"{PAPER['titles'][number - 1]}, as in Table {number} of the FieldFormer paper. "
+    title += _title(layout, published["regime"].iloc[0], budget)
+    data, comparisons = layout.records(), list(layout.found.values())
+    yield captioned(name, title, arrange(layout), data, comparisons)
+
+    figures = published.set_index(["dataset", "model", "variable", "metric"])["mean"].to_dict()
+    title += " The paper's figures are in brackets"
+    title += "." if budget == "paper" else ", and come from larger models that trained far longer."
     differences = " ".join(DIFFERENCES[each] for each in layout.datasets if each in DIFFERENCES)
-    caption += f"{footnotes(groups)}{OTHER_DATA} {differences}"
-    theirs = layout.published.drop(columns=["table", "regime"]).rename(columns={"model": "name"})
-    theirs = theirs.rename(columns={"mean": "published_mean", "std": "published_std"})
-    yield Grid(f"{name}_published", f"{caption} {targets}", header, groups, data.merge(theirs, "outer"), labels)
+    theirs = published.drop(columns=["table", "regime"])
+    theirs = theirs.rename(columns={"model": "name", "mean": "published_mean", "std": "published_std"})
+    yield captioned(
+        f"{name}_published",
+        title,
+        arrange(replace(layout, published=figures)),
+        data.merge(theirs, "outer"),
+        comparisons,
+        bold="Bold marks the lowest of our scores, and those that a paired bootstrap cannot tell from it at 95%.",
+        remarks=[f"{OTHER_DATA.strip()} {differences}"],
+    )

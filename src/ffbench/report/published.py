@@ -5,7 +5,6 @@ from importlib.resources import files
 from typing import Any
 
 import pandas as pd
-import yaml
 
 from ffbench.report.comparison import Comparison
 
@@ -18,17 +17,18 @@ def paper_figures() -> pd.DataFrame:
         return pd.read_csv(file)
 
 
+def best_published(dataset: str, metric: str) -> tuple[str, float] | None:
+    """The model with the lowest published score on the dataset's standard targets, and that score."""
+    own = (each["scores"] for each in _FILE["benchmarks"] if each["dataset"] == dataset)
+    scores = [(model, theirs[metric]) for each in own for model, theirs in each.items() if metric in theirs]
+    return min(scores, key=lambda pair: pair[1], default=None)
+
+
 def benchmark_of(comparison: Comparison) -> dict[str, Any]:
     """The published ``scores`` on the targets of ``comparison``, and any ``note`` on them; empty if there are none."""
     own = comparison.dataset, comparison.regime, comparison.count
     for benchmark in _FILE["benchmarks"]:
         same_targets = (benchmark["dataset"], benchmark["regime"], benchmark["targets"]) == own
-        if same_targets and ("folds" not in benchmark or benchmark["folds"] == _folds(comparison)):
+        if same_targets and benchmark.get("folds", comparison.folds) == comparison.folds:
             return benchmark
     return {}
-
-
-def _folds(comparison: Comparison) -> object:
-    """The setting ``folds`` of the comparison's runs, which all have one split."""
-    path = next(iter(comparison.runs.values()))[0].folder / "config.yaml"
-    return yaml.safe_load(path.read_bytes())["data"]["init_args"].get("folds") if path.exists() else None

@@ -1,119 +1,101 @@
 """The tables that any runs give: one per comparison, and overviews across them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 
 import pandas as pd
 
-from ffbench.report.comparison import FLOOR, NOTES, SHOWN, Comparison
-from ffbench.report.grid import Bold, Grid
+from ffbench.report.captions import captioned, described, targets_of, tasks_of, variable_title
+from ffbench.report.cells import ERRORS, TITLES, control_cell, score_cell, seconds_cell
+from ffbench.report.comparison import FIELD_REGIMES, Comparison
+from ffbench.report.grid import ABSENT, Cell, Column, Grid, Line, Panel
 from ffbench.report.published import benchmark_of
+from ffbench.report.rows import POOLED, Row
 
-IMPROVING = " ↓"
-ABSENT = "-"
-METHOD = (
-    "Mean ± bootstrap std, averaged over seeds. Bold marks the lowest, and those that a paired block bootstrap "
-    "cannot tell from it."
-)
-
-
-def cell(rows: pd.DataFrame, variable: str, metric: str) -> str:
-    """The score of the one model that ``rows`` hold."""
-    keys = list(zip(rows["variable"].tolist(), rows["metric"].tolist(), strict=True))
-    if (variable, metric) not in keys:
-        return ABSENT
-    row = rows.iloc[keys.index((variable, metric))]
-    return (Bold if row["best"] else str)(f"{row['mean']:#.4g} ± {row['std']:.2g}")
-
-
-def seconds(rows: pd.DataFrame) -> str:
-    if rows["seconds"].isna().all():
-        return ABSENT
-    return f"{rows['seconds'].iloc[0]:.0f}{IMPROVING * bool(rows['improving'].iloc[0])}"
-
-
-def footnotes(groups: Iterable[list[list[str]]]) -> str:
-    text = " ".join(cell for group in groups for row in group for cell in row)
-    notes = NOTES | {IMPROVING: "Still improving on validation when its budget ended."}
-    return "".join(f"{mark} {note}" for mark, note in notes.items() if mark in text)
-
-
-def variables_of(rows: pd.DataFrame, pooled: bool = True) -> list[str]:
-    """A single channel is its own pool."""
-    variables = list(dict.fromkeys(rows["variable"]))
-    return variables if pooled and len(variables) > 2 else [name for name in variables if name != "all"]
+UNCERTAINTY = ("crps", "coverage", "width")
+INTERVALS = "Coverage is the share of the targets within the stated 90% interval."
 
 
 def comparison_table(comparison: Comparison) -> Grid:
-    rows = comparison.rows[comparison.rows["metric"].isin(SHOWN)]
-    rows = rows[rows["variable"].isin(variables_of(rows))]
-    columns = list(dict.fromkeys(zip(rows["variable"], rows["metric"], strict=True)))
-    groups: list[list[list[str]]] = [[], [], []]
-    for model, own in rows.groupby("model", sort=False):
-        seeds = own["seeds"].iloc[0]
-        counts = [ABSENT if pd.isna(seeds) else f"{seeds:.0f}", seconds(own)]
-        groups[pd.isna(seeds)].append([str(model), *(cell(own, *column) for column in columns), *counts])
+    variables = comparison.variables
+    stated = {metric for row in comparison.rows for _, metric in row.scores}
+    metrics = [*ERRORS, *(metric for metric in ("crps", "coverage") if metric in stated)]
+    shown = metrics if len(variables) == 1 else ERRORS  # the others have a table of their own
+    is_pooled = len(variables) > 1 and comparison.regime in FIELD_REGIMES
+    keys = [(variable, metric) for variable in [*variables, *[POOLED] * is_pooled] for metric in shown]
+
+    def line(row: Row) -> Line:
+        return [row.label, *(score_cell(comparison, row, *key) for key in keys), seconds_cell([row])]
+
+    def published_line(model: str, theirs: dict[str, float]) -> Line:
+        scores = [f"{theirs[metric]:.3f}".removesuffix("0") if metric in theirs else ABSENT for _, metric in keys]
+        return [f"{model} (published)", *scores, ABSENT]
+
     benchmark = benchmark_of(comparison)
-    for model, theirs in benchmark.get("scores", {}).items():
-        scores = [f"{theirs[metric]:.3f}".removesuffix("0") if metric in theirs else ABSENT for _, metric in columns]
-        groups[2].append([f"{model} (published)", *scores, ABSENT, ABSENT])
-    header = ["Model", *(f"{variable} {SHOWN[metric]}" for variable, metric in columns), "Seeds", "Seconds"]
-    caption = f"{comparison.regime}, {comparison.targets} {METHOD}{footnotes(groups)} {benchmark.get('note', '')}"
-    return Grid(comparison.name, caption.strip(), header, groups, rows.drop(columns="name"))
+    groups = [
+        [line(row) for row in comparison.models],
+        [line(row) for row in comparison.rows if not row.runs],
+        [published_line(*each) for each in benchmark.get("scores", {}).items()],
+    ]
+    columns = [Column(TITLES[metric], variable_title(comparison.dataset, comparison, name)) for name, metric in keys]
+    panel = Panel(["Model"], [*columns, Column("Seconds")], groups)
+    title = f"Test errors on {targets_of(comparison)}. The data are {described([comparison.dataset])}."
+    title += f" {INTERVALS}" * ("coverage" in shown)
+    data = comparison.records(metrics)
+    data = data[data["variable"] != POOLED] if len(variables) == 1 else data
+    return captioned(comparison.name, title, [panel], data, [comparison], remarks=[benchmark.get("note", "")])
 
 
 def uncertainty_table(comparisons: list[Comparison]) -> Grid | None:
-    def lines(comparison: Comparison) -> Iterable[tuple[list[str], pd.DataFrame]]:
-        for model, own in comparison.rows.groupby("model", sort=False):
-            for variable in variables_of(own, pooled=False) if "crps" in set(own["metric"]) else ():
-                scores = [cell(own, variable, metric) for metric in ("crps", "coverage", "width")]
-                yield (
-                    [str(model), variable, *scores],
-                    own[(own["variable"] == variable) & ~own["metric"].isin(["rmse", "mae"])],
-                )
+    """The models that state their uncertainty."""
 
-    header = ["Model", "Variable", "CRPS", "90% coverage", "90% width"]
-    return _overview(
-        "uncertainty", "The models that state their uncertainty.", header, {each: lines(each) for each in comparisons}
+    def cells(comparison: Comparison, row: Row, variable: str) -> list[Cell]:
+        return [score_cell(comparison, row, variable, metric) for metric in UNCERTAINTY]
+
+    chosen = {
+        each: [row for row in each.models if any(metric == "crps" for _, metric in row.scores)] for each in comparisons
+    }
+    title = (
+        "The uncertainty that models state, on the test targets. CRPS is the continuous ranked probability score. "
+        f"{INTERVALS} CRPS and the interval's width are in the variable's unit."
     )
+    columns = [Column(TITLES[metric]) for metric in UNCERTAINTY]
+    return _overview("uncertainty", title, chosen, columns, cells, UNCERTAINTY)
 
 
 def tuned_table(comparisons: list[Comparison]) -> Grid | None:
     """The runs that no sweep made, each beside the best control."""
 
-    def lines(comparison: Comparison) -> Iterable[tuple[list[str], pd.DataFrame]]:
-        rows = comparison.rows[comparison.rows["metric"].isin(["rmse", "mae"])]
-        controls = rows[rows["seeds"].isna() & (rows["model"] != FLOOR) & (rows["metric"] == "rmse")]
-        for model in (model for model, runs in comparison.runs.items() if not runs[0].sweep):
-            own = rows[rows["model"] == model]
-            for variable in ["all"] if comparison.regime == "full_field" else variables_of(own, pooled=False):
-                rival = controls[controls["variable"] == variable].sort_values("mean").iloc[0]
-                scores = [
-                    cell(own, variable, "rmse"),
-                    cell(own, variable, "mae"),
-                    f"{rival['mean']:#.4g} {rival['name']}",
-                ]
-                yield (
-                    [model, variable, *scores, f"{own['seeds'].iloc[0]:.0f}", seconds(own)],
-                    own[own["variable"] == variable],
-                )
+    def cells(comparison: Comparison, row: Row, variable: str) -> list[Cell]:
+        scores = [score_cell(comparison, row, variable, metric) for metric in ERRORS]
+        return [*scores, control_cell(comparison, variable), seconds_cell([row])]
 
-    header = ["Model", "Variable", "RMSE", "MAE", "Best control's RMSE", "Seeds", "Seconds"]
-    return _overview(
-        "tuned", "Runs with their own settings and budgets.", header, {each: lines(each) for each in comparisons}
-    )
+    chosen = {each: [row for row in each.models if not row.runs[0].sweep] for each in comparisons}
+    title = "Test errors of the runs that have their own settings and budgets, each beside the best control."
+    columns = [Column("RMSE"), Column("MAE"), Column("Best control's RMSE"), Column("Seconds")]
+    return _overview("tuned", title, chosen, columns, cells, ERRORS)
 
 
 def _overview(
-    name: str, title: str, header: list[str], lines: dict[Comparison, Iterable[tuple[list[str], pd.DataFrame]]]
+    name: str,
+    title: str,
+    chosen: dict[Comparison, list[Row]],
+    columns: list[Column],
+    cells: Callable[[Comparison, Row, str], list[Cell]],
+    metrics: Sequence[str],
 ) -> Grid | None:
-    groups: list[list[list[str]]] = []
-    data = []
-    for comparison, own in lines.items():
-        groups.append([])
-        for index, (cells, rows) in enumerate(own):
-            groups[-1].append(["" if index else comparison.name, *cells])
-            data.append(rows.drop(columns="name").assign(table=comparison.name))
-    if not data:
+    """A group for each comparison, with a line for each variable of each of its ``chosen`` rows."""
+    chosen = {comparison: rows for comparison, rows in chosen.items() if rows}
+    if not chosen:
         return None
-    caption = f"{title} Each group has a full table of its name. {METHOD}{footnotes(groups)}"
-    return Grid(name, caption, ["Table", *header], groups, pd.concat(data), labels=3)
+    groups: list[list[Line]] = []
+    for comparison, rows in chosen.items():
+        groups.append([[f"{comparison.dataset}, {comparison.name.removeprefix(f'{comparison.dataset}_')}"]])
+        for row in rows:
+            for place, variable in enumerate(comparison.variables):
+                labels = ["" if place else row.label, variable_title(comparison.dataset, comparison, variable)]
+                groups[-1].append([*labels, *cells(comparison, row, variable)])
+    data = pd.concat([each.records(metrics, rows).assign(table=each.name) for each, rows in chosen.items()])
+    bold = "Bold marks a score that is, or ties with, the lowest in the full table of its task."
+    panel = Panel(["Model", "Variable"], columns, groups)
+    remarks = [f"The data are {described(each.dataset for each in chosen)}. {tasks_of(chosen)}"]
+    return captioned(name, title, [panel], data[data["variable"] != POOLED], list(chosen), bold, remarks)
