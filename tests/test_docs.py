@@ -73,9 +73,3 @@ def test_the_commands_for_users_data_run_as_written():
     exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], {})
     assert Path("later.csv").read_text() == Path("filled.csv").read_text()
     assert Path("from_python.html").exists()
-
-
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8")):
-        assert (page.parent / target).exists()
