@@ -48,7 +48,14 @@ GEOTIFF = (".tif", ".tiff")
 
 @dataclass(eq=False)
 class Map:
-    """The files that :func:`map_field` wrote, and the errors of its model and of the controls at stations left out."""
+    """What :func:`map_field` wrote and measured.
+
+    Attributes:
+        path: The map's file.
+        picture: The picture beside it.
+        errors: The errors at stations left out, of the model (``used``) and of the controls.
+        page: The HTML page beside it.
+    """
 
     path: Path
     picture: Path
