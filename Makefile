@@ -8,6 +8,8 @@ WHICH := import sys, zlib; print(zlib.crc32((sys.version + sys.base_prefix + sys
 MADE := .venv/.made-$(shell $(PYTHON) -c '$(WHICH)' "$(CURDIR)")
 READY := .venv/.installed
 PYTEST := $(BIN)/pytest -q -n 2 --dist worksteal
+# With this set, every process that a test starts would compile ffbench again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test test-slow lint tables paper bench install
 
@@ -37,7 +39,10 @@ bench: $(READY)
 
 install: $(READY)
 
-INSTALL = $(BIN)/pip install -q "$(TORCH)" -e ".[dev]"
+# uv downloads, unpacks and compiles on every core. It does not read pip's settings, so pip takes over where it fails.
+PACKAGES = "$(TORCH)" -e ".[dev]"
+UV = $(BIN)/uv pip install -q --python $(BIN)/python --system-certs --compile-bytecode
+INSTALL = { $(BIN)/pip install -q uv && $(UV) $(PACKAGES); } || $(BIN)/pip install -q $(PACKAGES)
 
 $(MADE):
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 14) or sys.exit("ffbench needs Python 3.14 or later; pass PYTHON=...")'

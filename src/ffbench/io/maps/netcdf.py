@@ -1,6 +1,7 @@
 """A map as CF NetCDF."""
 
 from pathlib import Path
+from typing import Any
 
 import netCDF4
 import numpy as np
@@ -14,6 +15,7 @@ from ffbench.io.maps.places import Places
 def write_netcdf(path: Path, content: Content) -> None:
     places = content.places
     dimensions = ("time", *(("point",) if places.names else places.labels[::-1]))
+    file: Any
     with netCDF4.Dataset(path, "w") as file:
         file.setncatts(
             {"Conventions": "CF-1.8", "source": f"ffbench {__version__}", "title": "Estimates between stations"}
@@ -45,7 +47,7 @@ def write_netcdf(path: Path, content: Content) -> None:
                     array[where] = values
 
 
-def _write_times(file: netCDF4.Dataset, content: Content) -> None:
+def _write_times(file: Any, content: Content) -> None:
     clock, first = file.createVariable("time", "f8", ("time",)), content.times[0].astype("datetime64[s]")
     clock.setncatts({"standard_name": "time", "axis": "T", "calendar": "proleptic_gregorian"})
     clock.units = f"seconds since {pd.Timestamp(first)}"
@@ -53,7 +55,7 @@ def _write_times(file: netCDF4.Dataset, content: Content) -> None:
     clock[:] = (content.times - first) / np.timedelta64(1, "s")
 
 
-def _write_places(file: netCDF4.Dataset, places: Places) -> dict[str, str]:
+def _write_places(file: Any, places: Places) -> dict[str, str]:
     """Returns the attributes that tie an array to them."""
     for name, values, letter, way in zip(places.labels, places.axes, "XY", ("east", "north"), strict=True):
         axis = file.createVariable(name, "f8", ("point",) if places.names else (name,))

@@ -120,7 +120,7 @@ class TimeSeries:
             values[stations, steps] = column
             # Without the old packing and valid range, which would round the estimates or hide them.
             attributes = {name: value for name, value in like.attrs.items() if name not in RANGES}
-            array = xr.Variable(dims, values if self.station else values[0], added.get(key, attributes))
+            array: xr.Variable = xr.Variable(dims, values if self.station else values[0], added.get(key, attributes))
             result[key] = array.transpose(*like.dims) if set(like.dims) == set(dims) else array
         for other, array in result.variables.items():
             if self.time in array.dims and other not in table and "_FillValue" not in array.encoding:
