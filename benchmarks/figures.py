@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ffbench.core.files import write_text
 from ffbench.report.captions import variable_title
-from ffbench.report.cells import figure
+from ffbench.report.cells import figure, spread
 from ffbench.report.comparison import FIELD_REGIMES, Comparison, compare, compare_by_budget, experiment_of, find_runs
 from ffbench.report.grid import ABSENT, markdown_table
 from ffbench.report.published import PAPER, best_published, paper_figures
@@ -258,10 +258,10 @@ def score(row: Row | None, variable: str, metric: str = "rmse") -> str:
     """With its standard deviation over seeds, if it has several."""
     if row is None or (variable, metric) not in row.scores:
         return ABSENT
-    mean, _, spread = row.scores[variable, metric]
+    mean, _, seed_std = row.scores[variable, metric]
     if metric == "coverage":
         return f"{mean:.1%}"
-    return figure(mean) if spread is None else f"{figure(mean)} ± {figure(spread, 2)}"
+    return figure(mean) if seed_std is None else f"{figure(mean)} ± {spread(seed_std, mean)}"
 
 
 def control(comparison: Comparison | None, variable: str) -> str:

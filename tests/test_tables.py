@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 from ffbench.core.units import units_of
 from ffbench.evaluation.record import Run
-from ffbench.report.cells import figure
+from ffbench.report.cells import figure, spread
 from ffbench.report.comparison import compare, find_runs
 from ffbench.report.grid import Column, Grid, Panel
 from ffbench.report.latex import LINES_A_PAGE, latex
@@ -198,6 +198,14 @@ def test_a_figure_keeps_four_digits_and_no_exponent(value):
     assert re.fullmatch(r"\d+(\.\d+)?", figure(value))
     assert float(figure(value)) == pytest.approx(value, rel=5.01e-4)
     assert value >= 1000 or len(figure(value).replace(".", "").lstrip("0")) == 4
+
+
+@pytest.mark.parametrize(
+    ("std", "mean", "text"),
+    [(7.3e-5, 0.00819, "0.000073"), (4.2e-6, 0.3174, "0.00000"), (1.03, 29.85, "1.0"), (2e-10, 1.234e-9, "2e-10")],
+)
+def test_a_spread_has_two_digits_unless_they_say_nothing_of_the_mean(std, mean, text):
+    assert spread(std, mean) == text
 
 
 @settings(derandomize=True, deadline=None, max_examples=25)

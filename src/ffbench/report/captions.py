@@ -7,12 +7,17 @@ from importlib.resources import files
 import pandas as pd
 
 from ffbench.core.units import DIMENSIONLESS
-from ffbench.report.cells import IMPROVING
-from ffbench.report.comparison import MEDIAN, ONE_FRAME, Comparison
+from ffbench.report.cells import IMPROVING, TITLES
+from ffbench.report.comparison import Comparison
 from ffbench.report.grid import ABSENT, Grid, Panel
-from ffbench.report.rows import FLOOR, POOLED
+from ffbench.report.rows import FLOOR, MEDIAN, ONE_FRAME, POOLED
 
 WORDS = tomllib.loads((files(__package__) / "words.toml").read_text(encoding="utf-8"))
+MEANINGS = {
+    "crps": "CRPS is the continuous ranked probability score.",
+    "coverage": "Coverage is the share of the targets within the stated 90% interval.",
+    "width": "Width is that interval's mean width.",
+}
 TIES = "Bold marks the lowest score, and those that a paired bootstrap cannot tell from it at 95%."
 MARKS = {
     ONE_FRAME: "Reads one time step only.",
@@ -37,7 +42,7 @@ def tasks_of(comparisons: Iterable[Comparison]) -> str:
     schemes = {each.scheme: targets_of(each) for each in comparisons}
     if len(schemes) == 1:
         return f"The targets are {next(iter(schemes.values()))}."
-    return f"The targets are, {'; '.join(f'in {scheme}, {words}' for scheme, words in schemes.items())}."
+    return " ".join(f"In {scheme} the targets are {words}." for scheme, words in schemes.items())
 
 
 def budget_of(budget: str, comparisons: Iterable[Comparison]) -> str:
@@ -95,7 +100,9 @@ def captioned(
     cells = list(grid.cells())
     headings = [part for panel in panels for column in panel.columns for part in column]
     text = "\n".join([*headings, *(cell.text for cell in cells)])
-    sentences = [title, _pure_numbers(comparisons)]
+    titles = {column.title for panel in panels for column in panel.columns}
+    sentences = [title, *(meaning for metric, meaning in MEANINGS.items() if TITLES[metric] in titles)]
+    sentences.append(_pure_numbers(comparisons))
     if any(cell.error for cell in cells):
         sentences.append(f"± is the standard deviation of a bootstrap over {_resampled(comparisons)}.")
     if any(cell.seeds for cell in cells):

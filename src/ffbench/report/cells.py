@@ -20,13 +20,20 @@ def figure(value: float, digits: int = 4) -> str:
     return f"{value:.{max(digits - 1 - math.floor(math.log10(size)), 0)}f}"
 
 
+def spread(std: float, mean: float) -> str:
+    """With two significant digits, but at most one decimal more than the :func:`figure` of its ``mean``."""
+    decimals = len(figure(mean).partition(".")[2]) + 1
+    is_negligible = 0 <= std < 10 ** (1 - decimals) and "e" not in figure(mean)
+    return f"{std:.{decimals}f}" if is_negligible else figure(std, 2)
+
+
 def score_cell(comparison: Comparison | None, row: Row | None, variable: str, metric: str) -> Cell:
     if comparison is None or row is None or (variable, metric) not in row.scores:
         return Cell(ABSENT)
     score = row.scores[variable, metric]
 
     def text(value: float) -> str:
-        return f"{100 * value:.1f}" if metric == "coverage" else figure(value, 2)
+        return f"{100 * value:.1f}" if metric == "coverage" else spread(value, score.mean)
 
     return Cell(
         f"{score.mean:.1%}" if metric == "coverage" else figure(score.mean),
@@ -51,6 +58,6 @@ def seconds_cell(rows: Iterable[Row | None]) -> Cell:
     if not timed:
         return Cell(ABSENT)
     seconds = [row.seconds or 0.0 for row in timed]
-    ends = dict.fromkeys(f"{each:.0f}" for each in (min(seconds), max(seconds)))
+    ends = dict.fromkeys(f"{each:.0f}" if each >= 1 else "<1" for each in (min(seconds), max(seconds)))
     hardware = tuple(dict.fromkeys(machine for row in timed for machine in row.hardware))
     return Cell("–".join(ends) + IMPROVING * any(row.improving for row in timed), hardware=hardware)

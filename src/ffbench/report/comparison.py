@@ -15,10 +15,8 @@ import yaml
 from ffbench.core.errors import require
 from ffbench.evaluation.bootstrap import is_worse
 from ffbench.evaluation.record import Run
-from ffbench.report.rows import FLOOR, POOLED, Row, model_row, yardsticks
+from ffbench.report.rows import FLOOR, MEDIAN, ONE_FRAME, POOLED, Row, model_row, yardsticks
 
-ONE_FRAME = " †"
-MEDIAN = " ‡"
 RANKED = ("rmse", "mae", "crps")
 FIELD_REGIMES = ("full_field", "field_holdout")
 RECORD = ["dataset", "regime", "model", "name", "variable", "unit", "metric", "mean", "std", "seed_std", "seeds"]
@@ -126,6 +124,7 @@ def compare(runs: Iterable[Run]) -> list[Comparison]:
     comparisons = []
     for (dataset, regime, _, _, count), members in sorted(groups.items()):
         rows = [model_row(label, seeds, regime) for label, seeds in _variants(members).items()]
+        rows.sort(key=lambda row: row.name)
         rows += yardsticks(members, regime)
         comparisons.append(Comparison(f"{dataset}_{regime}", dataset, regime, count, members, rows))
     for each in _namesakes(comparisons):

@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.table import Table
 
 from ffbench.evaluation.record import Run
+from ffbench.report.grid import printable
 
 COMPARED = ("rmse", "mae", "rmse_clean")
 
@@ -20,14 +21,9 @@ def _console() -> Console:
     return console
 
 
-def _printable(text: str) -> str:
-    """Without control characters, by which a name could steer the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
 def print_summary(facts: dict[str, str], notes: list[str]) -> None:
     for label, text in [*facts.items(), *(("Note", note) for note in notes)]:
-        print(f"{label + ':':11}{_printable(text)}", flush=True)
+        print(f"{label + ':':11}{printable(text)}", flush=True)
 
 
 def figure_text(value: float | None) -> str:
@@ -53,7 +49,7 @@ def print_errors(title: str, errors: pd.DataFrame, notes: list[str]) -> None:
             control = controls.get((variable, row["gap"]))
             lines.append(
                 {
-                    "variable": "" if place else _printable(str(variable)),
+                    "variable": "" if place else printable(str(variable)),
                     "method": row["method"],
                     "gap": row["gap"],
                     "RMSE": figure_text(row["rmse"]),

@@ -102,6 +102,11 @@ def as_cell(cell: str | Cell) -> Cell:
     return Cell(cell) if isinstance(cell, str) else cell
 
 
+def printable(text: str) -> str:
+    """Without control characters, by which a name could steer a terminal or TeX."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
 def marks(cell: Cell, letters: dict[str, str]) -> str:
     """The letters of its hardware."""
     return ",".join(sorted(filter(None, (letters[machine] for machine in cell.hardware))))

@@ -12,7 +12,7 @@ from itertools import batched, chain, groupby
 from pathlib import Path
 
 from ffbench.core.errors import FFBenchError, require
-from ffbench.report.grid import Cell, Grid, Line, Panel, as_cell, marks
+from ffbench.report.grid import Cell, Grid, Line, Panel, as_cell, marks, printable
 
 # Symbols come from the mathematical fonts, which every installation has as outlines.
 SYMBOLS = {"±": r"\pm", "†": r"\dagger", "‡": r"\ddagger", "§": r"\mathsection", "↓": r"\downarrow", "µ": r"\mu"}
@@ -49,7 +49,7 @@ PREAMBLE = r"""\documentclass[a4paper]{article}
 
 
 def latex(grid: Grid) -> str:
-    """For a document that loads booktabs and graphicx. It shrinks to the text's width, and runs on over pages."""
+    """For a document that loads booktabs and graphicx. It shrinks to fit the page, and runs on over pages."""
     letters = grid.hardware()
     pages: list[list[Panel]] = [[]]
     for panel in (short for whole in grid.panels for narrow in _narrow(whole) for short in _short(narrow)):
@@ -61,12 +61,16 @@ def latex(grid: Grid) -> str:
     for number, page in enumerate(pages, 1):
         lines += [r"\begin{table}", r"\centering\small\setlength{\tabcolsep}{4pt}"]
         lines += [rf"\caption{{{_text(grid.caption)}}}\label{{{label}}}" if number == 1 else r"\emph{Continued.}"]
-        lines += [r"\par\medskip", r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
+        lines += [
+            r"\par\medskip",
+            r"\resizebox*{!}{\ifdim\totalheight>.77\textheight.77\textheight\else\totalheight\fi}{%",
+        ]
+        lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
         lines += [
             r"\begin{tabular}{@{}c@{}}",
             "\\\\ \\addlinespace[2ex]\n".join(_tabular(each, letters) for each in page),
         ]
-        lines += [r"\end{tabular}}"]
+        lines += [r"\end{tabular}}}"]
         if number == len(pages) and grid.notes:
             notes = "\\par\n".join(map(_text, grid.notes))
             lines += [r"\par\medskip", rf"\parbox{{\linewidth}}{{\footnotesize\raggedright {notes}}}"]
@@ -99,8 +103,7 @@ def pdf(tables: dict[str, str]) -> bytes:
 
 
 def _text(text: str) -> str:
-    printable = "".join(character if character.isprintable() else " " for character in text)
-    return re.sub(r"-(?=-)", "-{}", printable.translate(ESCAPES))  # which would join into a dash
+    return re.sub(r"-(?=-)", "-{}", printable(text).translate(ESCAPES))  # which would join into a dash
 
 
 def _cell(cell: Cell, letters: dict[str, str]) -> str:

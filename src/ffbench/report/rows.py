@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 from ffbench.evaluation.bootstrap import resampled
 from ffbench.evaluation.record import Run
 
+ONE_FRAME = " †"
+MEDIAN = " ‡"
 FLOOR = "noise floor"
 POOLED = "all"
 STILL_IMPROVING = 0.01
@@ -47,6 +49,11 @@ class Row:
     scores: dict[Key, Score]
     runs: list[Run] = field(default_factory=list)
     resample: Callable[[], Samples] = dict
+
+    @property
+    def plain_label(self) -> str:
+        """Without the marks of footnotes."""
+        return self.label.removesuffix(MEDIAN).removesuffix(ONE_FRAME)
 
     @cached_property
     def samples(self) -> Samples:

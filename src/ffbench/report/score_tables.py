@@ -12,7 +12,6 @@ from ffbench.report.published import benchmark_of
 from ffbench.report.rows import POOLED, Row
 
 UNCERTAINTY = ("crps", "coverage", "width")
-INTERVALS = "Coverage is the share of the targets within the stated 90% interval."
 
 
 def comparison_table(comparison: Comparison) -> Grid:
@@ -39,7 +38,6 @@ def comparison_table(comparison: Comparison) -> Grid:
     columns = [Column(TITLES[metric], variable_title(comparison.dataset, comparison, name)) for name, metric in keys]
     panel = Panel(["Model"], [*columns, Column("Seconds")], groups)
     title = f"Test errors on {targets_of(comparison)}. The data are {described([comparison.dataset])}."
-    title += f" {INTERVALS}" * ("coverage" in shown)
     data = comparison.records(metrics)
     data = data[data["variable"] != POOLED] if len(variables) == 1 else data
     return captioned(comparison.name, title, [panel], data, [comparison], remarks=[benchmark.get("note", "")])
@@ -54,10 +52,7 @@ def uncertainty_table(comparisons: list[Comparison]) -> Grid | None:
     chosen = {
         each: [row for row in each.models if any(metric == "crps" for _, metric in row.scores)] for each in comparisons
     }
-    title = (
-        "The uncertainty that models state, on the test targets. CRPS is the continuous ranked probability score. "
-        f"{INTERVALS} CRPS and the interval's width are in the variable's unit."
-    )
+    title = "The uncertainty that models state, on the test targets."
     columns = [Column(TITLES[metric]) for metric in UNCERTAINTY]
     return _overview("uncertainty", title, chosen, columns, cells, UNCERTAINTY)
 

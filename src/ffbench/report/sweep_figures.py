@@ -27,7 +27,7 @@ def time_figure(comparison: Comparison) -> Figure | None:
     axes.set_prop_cycle(STYLES)
     is_mixed = len({machine for row in curves for machine in row.hardware}) > 1
     for row, curve in curves.items():
-        label = f"{row.label}\n{row.hardware[0]}" if is_mixed else row.label
+        label = f"{row.plain_label}\n{row.hardware[0]}" if is_mixed else row.plain_label
         axes.plot(curve["seconds"], curve["val_rmse"], label=_literal(label), markersize=4)
     axes.set(xlabel="training seconds", xscale="log", yscale="log")
     axes.set_ylabel(f"validation RMSE, {variable_title(comparison.dataset, comparison, POOLED)}", parse_math=False)
@@ -52,7 +52,9 @@ def curve_figures(curve: Curve) -> Iterator[tuple[str, Figure]]:
             if pd.api.types.is_numeric_dtype(lines["value"]) and (lines["value"] > 0).all():
                 axes.set(xscale="log", xticks=lines["value"].unique())
                 axes.xaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
-            axes.set(xlabel=short(curve.option), ylabel="test RMSE", ylim=0)
+            variable, comparisons = curve.panels[str(dataset), str(regime)]
+            title = variable_title(str(dataset), next(iter(comparisons.values())), variable)
+            axes.set(xlabel=_literal(short(curve.option)), ylabel=_literal(f"test RMSE, {title}"), ylim=0)
             axes.set_title(f"{dataset}, {regime}", parse_math=False)
         figure.legend(drawn.values(), drawn.keys(), loc="outside right center", frameon=False, fontsize=8)
         yield f"{curve.name}_{dataset}", figure

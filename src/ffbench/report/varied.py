@@ -47,7 +47,7 @@ class Curve:
     def scores(self) -> pd.DataFrame:
         """The RMSE of each model and control at each value."""
         lines = [
-            [dataset, regime, row.label, value, *row.scores[variable, "rmse"], len(row.runs) or None]
+            [dataset, regime, row.plain_label, value, *row.scores[variable, "rmse"], len(row.runs) or None]
             for (dataset, regime), (variable, comparisons) in self.panels.items()
             for value, comparison in comparisons.items()
             for row in comparison.rows
@@ -193,7 +193,6 @@ def settings_table(budget: str, settings: list[Setting]) -> Grid:
         f"Test errors by setting. {tasks_of(shown)} The data are {described(each.dataset for each in shown)}. "
         f"Of the settings, {'; '.join(meanings)}. Each line has its own targets. {budget_of(budget, shown)}"
     )
-    title += " Coverage is the share of the targets within the stated 90% interval." * has_coverage
     records = [each.comparison.records([*ERRORS, "coverage"]).assign(**_plain(each.options)) for each in settings]
     panel = Panel(["Dataset", "Setting"], columns, [groups[key] for key in sorted(groups)])
     return captioned(f"settings_{budget}", title, [panel], pd.concat(records), shown)
