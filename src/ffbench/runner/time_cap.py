@@ -21,6 +21,11 @@ WARM_UP = 3
 LONGEST_TIMING = 2.0
 
 
+def clock(accelerator: object) -> float:
+    """Processor time on one CPU thread, so that other work on the machine costs a run no steps; else the wall clock."""
+    return time.process_time() if accelerator == "cpu" and torch.get_num_threads() == 1 else time.perf_counter()
+
+
 class _Timed(Exception):
     """Leaves the trainer without the hooks that end a fit."""
 
@@ -41,14 +46,14 @@ class Stopwatch(Callback):
         limits = {"max_steps": 10**9, "max_epochs": -1, "limit_val_batches": 0}
         trainer = make_trainer(arguments | limits | {"callbacks": [*arguments.get("callbacks", []), self]})
         require(trainer.world_size == 1, "--seconds times one process; with several, set model.budget.steps instead.")
-        self._began = time.perf_counter()
+        self._began = clock(trainer.strategy.root_device.type)
         with suppress(_Timed):
             trainer.fit(model, datamodule=regime)
 
     def on_train_batch_end(self, trainer: Trainer, pl_module: LightningModule, *_: Any) -> None:
         if pl_module.device.type == "cuda":
             torch.cuda.synchronize(pl_module.device)
-        steps, elapsed = trainer.global_step - WARM_UP, time.perf_counter() - self._began
+        steps, elapsed = trainer.global_step - WARM_UP, clock(pl_module.device.type) - self._began
         if steps <= 0:
             self.warm_up = elapsed
         elif elapsed - self.warm_up > self.seconds:

@@ -2,6 +2,7 @@
 
 import time
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -17,7 +18,7 @@ from ffbench.runner.folder import write_config
 from ffbench.runner.logs import FoldLogger
 from ffbench.runner.parser import Runner
 from ffbench.runner.run_checkpoint import RunCheckpoint
-from ffbench.runner.time_cap import affordable_steps
+from ffbench.runner.time_cap import affordable_steps, clock
 
 
 def bound_model(runner: Runner, prepared: bool = False) -> Model:
@@ -46,13 +47,14 @@ def train_fold(
     if history.folds[fold].done:
         return
 
-    start = time.perf_counter()
+    arguments = runner.trainer_arguments()
+    start, began = time.perf_counter(), clock(arguments["accelerator"])
     model = bound_model(runner, prepared=resume is None)
     history.folds[fold].seconds += time.perf_counter() - start
     if history.seconds_cap and fold == 0 and resume is None and isinstance(model, Network):
-        _cap_steps(runner, history, model, history.seconds_cap)
+        left = history.seconds_cap - (clock(arguments["accelerator"]) - began)
+        arguments["max_steps"] = _cap_steps(runner, history, model, arguments, left)
         write_config(folder, runner.settings)
-    arguments = runner.trainer_arguments()
     title = model.label if regime.folds == 1 else f"{model.label}, fold {fold + 1}/{regime.folds}"
     progress = Progress(title, arguments["enable_progress_bar"] is not False)
     arguments |= {
@@ -68,12 +70,12 @@ def train_fold(
         make_trainer(arguments).fit(model, datamodule=regime, ckpt_path=resume, weights_only=True)
 
 
-def _cap_steps(runner: Runner, history: History, model: Model, seconds: float) -> None:
-    """Limit the run to the steps that fit into what the first fold's preparation has left of ``seconds``."""
-    arguments, fold = runner.trainer_arguments(), history.folds[0]
+def _cap_steps(runner: Runner, history: History, model: Model, arguments: dict[str, Any], seconds: float) -> int:
+    """Limit the run to the steps that the prepared ``model`` takes in ``seconds``. Returns the trainer's limit."""
     wanted, _ = model.schedule(arguments["max_steps"], arguments["max_epochs"])
-    steps, once = affordable_steps(model, runner.regime, arguments, seconds - fold.seconds)
-    fold.seconds += once
+    steps, once = affordable_steps(model, runner.regime, arguments, seconds)
+    history.folds[0].seconds += once
     if steps < wanted:
         runner.limit_steps(steps)
         history.config["trainer"]["max_steps"] = steps
+    return runner.settings["trainer"]["max_steps"]
