@@ -22,9 +22,11 @@ SUMS = ["n", *METRICS.values()]
 
 def block_table(sums: NDArray, variables: list[str]) -> pd.DataFrame:
     """One row per variable and block that holds targets, with the sums that apply."""
-    index = pd.MultiIndex.from_product([variables, range(len(sums))], names=["variable", "block"])
-    table = pd.DataFrame(sums.transpose(1, 0, 2).reshape(-1, len(SUMS)), index, SUMS)
-    return table[table["n"] > 0].dropna(axis=1).astype({"n": int}).reset_index()
+    variable, block = np.nonzero(sums[..., 0].T > 0)
+    columns = dict(zip(SUMS, sums[block, variable].T, strict=True))
+    columns = {name: values for name, values in columns.items() if not np.isnan(values).any()}
+    columns["n"] = columns["n"].astype(int)
+    return pd.DataFrame({"variable": np.array(variables)[variable], "block": block, **columns})
 
 
 def resampled(blocks: pd.DataFrame) -> dict[tuple[str, str], NDArray]:
@@ -32,12 +34,15 @@ def resampled(blocks: pd.DataFrame) -> dict[tuple[str, str], NDArray]:
 
     The resamples depend on the number of blocks alone, so they are the same for every model.
     """
-    sums = [name for name in SUMS if name in blocks and blocks[name].notna().all()]
-    pooled = blocks.groupby("block")[sums].sum()
-    parts = {name: part.set_index("block")[sums] for name, part in blocks.groupby("variable", sort=False)}
+    columns = {name: blocks[name].to_numpy(float) for name in SUMS if name in blocks}
+    sums = [name for name, values in columns.items() if not np.isnan(values).any()]
+    variable_of, variables = pd.factorize(blocks["variable"])
+    distinct, block_of = np.unique(blocks["block"].to_numpy(), return_inverse=True)
+    parts = np.zeros((len(variables), len(distinct), len(sums)))
+    parts[variable_of, block_of] = np.stack([columns[name] for name in sums], 1)
     scores = {}
-    for variable, part in {**parts, "all": pooled}.items():
-        totals = _weights(len(pooled)) @ part.reindex(pooled.index, fill_value=0).to_numpy(float)
+    for variable, part in zip([*variables, "all"], [*parts, parts.sum(0)], strict=True):
+        totals = _weights(len(distinct)) @ part
         means = dict(zip(sums, (totals / np.where(totals[:, :1] > 0, totals[:, :1], np.nan)).T, strict=True))
         for metric, name in METRICS.items():
             if name in sums:

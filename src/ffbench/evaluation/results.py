@@ -43,17 +43,22 @@ class Results:
     outcomes: list[Outcome]
 
     @cached_property
-    def blocks(self) -> pd.DataFrame:
+    def _blocks(self) -> dict[tuple, pd.DataFrame]:
+        """By :data:`KEYS`."""
         tables = {}
         for regime in dict.fromkeys(each.targets.regime for each in self.outcomes if each.targets.regime):
             folds = [each for each in self.outcomes if each.targets.regime == regime]
             targets, sums = folds[0].targets, np.sum([each.sums for each in folds], axis=0)
             tables[targets.dataset.attrs["name"], regime, self.model] = block_table(sums, targets.variables)
-        return _keyed(tables)
+        return tables
+
+    @cached_property
+    def blocks(self) -> pd.DataFrame:
+        return _keyed(self._blocks)
 
     @cached_property
     def scores(self) -> pd.DataFrame:
-        return _keyed({key: score_table(part) for key, part in self.blocks.groupby(KEYS, sort=False)})
+        return _keyed({key: score_table(table) for key, table in self._blocks.items()})
 
     def predictions(self) -> xr.Dataset:
         """The observed and predicted readings (sensor, time, channel), NaN outside the targets."""
@@ -88,4 +93,6 @@ class Results:
 
 
 def _keyed(tables: dict[tuple, pd.DataFrame]) -> pd.DataFrame:
-    return pd.concat(tables, names=KEYS).reset_index(KEYS).reset_index(drop=True)
+    """The tables one under another, after the columns of their :data:`KEYS`."""
+    keys = np.repeat(list(tables), [len(table) for table in tables.values()], axis=0)
+    return pd.concat([pd.DataFrame(keys, columns=KEYS), pd.concat(tables.values(), ignore_index=True)], axis=1)

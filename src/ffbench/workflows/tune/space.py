@@ -25,7 +25,8 @@ class Space:
     @classmethod
     def around(cls, entries: Config, settings: Config) -> Space:
         """The space of ``entries``, widened where need be to hold the values in a run's ``settings``."""
-        distributions, start = {}, {}
+        distributions: dict[str, BaseDistribution] = {}
+        start = {}
         for option, entry in entries.items():
             require(str(option).startswith("model."), f"Only the model is tuned, so '{option}' must start with model.")
             value = _setting(settings, option)
