@@ -8,7 +8,8 @@ from ffbench.core.domain import Domain
 from ffbench.core.problem import Problem
 from ffbench.core.records import Queries
 from ffbench.models import FieldFormer, FourierMLP, Physics, Siren
-from ffbench.models.physics_loss import PhysicsLoss
+from ffbench.models.fieldformer.unread import LinearHead
+from ffbench.models.physics_loss import DifferenceLoss, PhysicsLoss, time_reach
 from ffbench.physics.boundaries import apply_open_boundary, radiation_residual
 from ffbench.physics.derivatives import Autograd
 from ffbench.physics.equations import HeatEquation, ShallowWaterEquation, TransportEquation, equation_from
@@ -41,12 +42,10 @@ EXACT = [
 ]
 
 
-def physics_loss(equation, periodic=True, **settings):
+def physics_loss(equation, periodic=True, kind=PhysicsLoss, **settings):
     domain = Domain((0.0, 0.0), (1.0, 1.0), 101, 0.01, periodic)
     channels = list(equation.channels)
-    return PhysicsLoss(
-        Physics(**settings), Problem(domain, channels[:1], channels, [0], [1], [], 1, equation.describe())
-    )
+    return kind(Physics(**settings), Problem(domain, channels[:1], channels, [0], [1], [], 1, equation.describe()))
 
 
 def as_field(solution, time_step=0.01):
@@ -154,3 +153,63 @@ def test_second_derivatives_of_the_models_match_finite_differences(kind):
         exact = d.second(field(d.points), 0)
     numeric = (field(points + step) - 2 * field(points) + field(points - step)) / step[0] ** 2
     assert exact.item() == pytest.approx(numeric.item(), rel=1e-3)
+
+
+def distance(equation, solution, reach=0.01, periodic=False):
+    """The residual by differences at seeded points, for a solution that a weight of one multiplies."""
+    loss, weight = physics_loss(equation, periodic, DifferenceLoss, reach=reach), torch.ones((), requires_grad=True)
+    points = 0.2 + 0.6 * torch.rand(50, 3, generator=torch.Generator().manual_seed(0), dtype=torch.float64)
+    loss.double().time_reach = 1
+    return loss.distance(lambda at: weight * as_field(solution)(at), points)[0].abs()
+
+
+@pytest.mark.parametrize(("equation", "solution"), EXACT)
+def test_differences_tell_an_exact_solution_from_one_that_runs_too_fast(equation, solution):
+    exact = distance(equation, solution).mean()
+    assert exact < 0.05 * distance(equation, lambda x, y, t: solution(x, y, 2 * t)).mean()
+
+
+def test_differences_see_the_jumps_that_hide_a_wrong_field_from_autograd():
+    def sawtooth(x, y, t):  # flat within each step, while it rises by one from step to step
+        return [(t / 0.01).round() + 0 * x]
+
+    still = HeatEquation(1e-9, 1e-9, forcing_amplitude=0.0)
+    assert physics_loss(still).residual(as_field(sawtooth), torch.rand(20, 3)).abs().max() == 0
+    # The least change lowers the later value by one and raises the earlier by one.
+    assert distance(still, sawtooth).flatten().tolist() == pytest.approx([math.sqrt(2)] * 50, rel=1e-4)
+
+
+def test_stencils_join_the_faces_of_a_periodic_domain():
+    def ramp(x, y, t):
+        return [x]
+
+    unforced = HeatEquation(forcing_amplitude=0.0)
+    assert distance(unforced, ramp, reach=0.4).max() < 1e-9
+    assert distance(unforced, ramp, reach=0.4, periodic=True).max() > 1e-4
+
+
+def test_a_steady_current_that_the_equation_allows_is_penalised():
+    loss = physics_loss(ShallowWaterEquation(), True, DifferenceLoss, difference_weight=1.0, unread_weight=0.5)
+    current = loss.scale[1] * torch.tensor(2.0, requires_grad=True)
+    field = as_field(lambda x, y, t: [0 * x, current + 0 * x, 0 * x])
+    assert loss.penalty(field, random_record(0, channels=1)).item() == pytest.approx(0.5 * 2**2)
+
+
+@pytest.mark.parametrize(("period", "reach"), [(12, 1), (80, 4), (320, 16)])
+@pytest.mark.parametrize("noise", [0.0, 0.5])
+def test_the_reach_in_time_follows_the_period_and_not_the_noise(period, reach, noise):
+    """1 − cos(2π × 2 reach / period) stays under a quarter up to a reach of 0.0575 periods."""
+    torch.manual_seed(0)
+    values = torch.sin(2 * math.pi * torch.arange(4000) / period)[None, :, None] + noise * torch.randn(5, 4000, 1)
+    assert time_reach(values.masked_fill(torch.rand(5, 4000, 1) < 0.2, torch.nan)) == reach
+
+
+def test_the_linear_head_starts_at_zero_and_is_linear_in_the_readings():
+    torch.manual_seed(0)
+    head, space, time = LinearHead(1, 2), torch.randn(6, 4, 2), torch.linspace(-1, 1, 9).expand(6, 9)
+    first, second = torch.randn(2, 6, 4, 9, 1).masked_fill(torch.rand(6, 4, 9, 1) < 0.4, torch.nan)
+    assert not head(space, time, first).any()
+    torch.nn.init.normal_(head.weigh[-1].weight)
+    combined = 2 * head(space, time, first) - head(space, time, second)
+    torch.testing.assert_close(head(space, time, 2 * first - second), combined, atol=1e-3, rtol=1e-3)
+    assert not head(space, time, first * torch.nan).any()

@@ -1,4 +1,4 @@
-# Fourier-MLP with the physics terms. Simulations only.
+# Fourier-MLP with the physics terms. The data need an equation.
 class_path: ffbench.models.FourierMLP
 init_args:
   physics: {points: 256}

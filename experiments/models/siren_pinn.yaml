@@ -1,4 +1,4 @@
-# SIREN with the physics terms. Simulations only.
+# SIREN with the physics terms. The data need an equation.
 class_path: ffbench.models.Siren
 init_args:
   physics: {points: 256}

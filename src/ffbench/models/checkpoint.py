@@ -84,7 +84,11 @@ def classes_in(node: Any, key: str = "") -> set[str]:
         return {name for inner, value in node.items() for name in classes_in(value, str(inner).split(".")[-1])}
     if isinstance(node, list | tuple):
         return {name for value in node for name in classes_in(value, key)}
-    return {node} if isinstance(node, str) and key in ("class_path", "model", "models", "data", "source") else set()
+    return (
+        {node}
+        if isinstance(node, str) and key in ("class_path", "model", "models", "data", "source", "equation")
+        else set()
+    )
 
 
 def read_checkpoint(

@@ -11,10 +11,10 @@ from torch import Tensor
 
 from ffbench.core.problem import Problem
 from ffbench.core.records import Observations, Prediction, Queries
-from ffbench.core.sampling import Batch, Sample, Sampling
+from ffbench.core.sampling import Batch, Points, Sample, Sampling
 from ffbench.core.stopping import stoppable
 from ffbench.models.base import Budget, Model
-from ffbench.models.physics_loss import Physics, PhysicsLoss
+from ffbench.models.physics_loss import DifferenceLoss, Physics, PhysicsLoss, equation_of
 from ffbench.models.progress import Progress
 from ffbench.models.trainers import QUIET, TRAINER_DEFAULTS, chosen_device, hardware_of, make_trainer
 from ffbench.regimes.loaders import TrainingLoader
@@ -34,12 +34,13 @@ class Network(Model):
     @property
     def width_out(self) -> int:
         """Only an equation can train the channels that no sensor reads."""
-        return len(self.problem.outputs if self.physics else self.problem.channels)
+        return len(equation_of(self.problem).channels if self.physics else self.problem.channels)
 
     def bind(self, problem: Problem) -> None:
         super().bind(problem)
         if self.physics:
-            self.physics_loss = PhysicsLoss(self.physics, problem)
+            reads_context = not isinstance(self.sampling, Points) or self.sampling.sensors > 0
+            self.physics_loss = (DifferenceLoss if reads_context else PhysicsLoss)(self.physics, problem)
 
     @abstractmethod
     def forward(self, sample: Sample) -> Tensor:
@@ -54,10 +55,14 @@ class Network(Model):
         return replace(sample, values=((sample.values - self.mean) / self.std).float())
 
     def estimate(self, record: Observations, queries: Queries) -> Prediction:
+        return Prediction(self._field(record, queries)[:, : len(self.problem.outputs)])
+
+    def _field(self, record: Observations, queries: Queries) -> Tensor:
+        """(N, width_out) in original units. An equation may have more channels than the data."""
         outputs = self(self.standardised(self.sampling.gather(record, self.problem.domain, queries)))
         if self.physics:
-            return Prediction(self.physics_loss.centre + self.physics_loss.scale * outputs)
-        return Prediction(self.mean + self.std * outputs)
+            return self.physics_loss.centre + self.physics_loss.scale * outputs
+        return self.mean + self.std * outputs
 
     def training_step(self, batch: Batch) -> Tensor:
         loss = self.loss(self.standardised(batch.sample), ((batch.targets - self.mean) / self.std).float())
@@ -65,12 +70,15 @@ class Network(Model):
             return loss
 
         def field(coordinates: Tensor) -> Tensor:
-            return self.estimate(batch.record, Queries.anywhere(coordinates)).mean
+            return self._field(batch.record, Queries.anywhere(coordinates))
 
+        if isinstance(self.physics_loss, DifferenceLoss):
+            return loss + self.physics_loss.penalty(field, batch.record)
         return loss + self.physics_loss(field, loss, list(self.parameters()), self.global_step)
 
     def diagnostics(self) -> dict[str, float]:
-        return {"physics/balance": self.physics_loss.balance.item()} if self.physics else {}
+        is_balanced = self.physics and not isinstance(self.physics_loss, DifferenceLoss)
+        return {"physics/balance": self.physics_loss.balance.item()} if is_balanced else {}
 
     def optimise(self, record: Observations, quiet: bool) -> None:
         steps, progress = self.budget.steps, Progress(f"training {self.label}", not quiet)

@@ -1,1 +1,5 @@
 """Each equation once, for the simulators and the physics-informed models alike."""
+
+from ffbench.physics.equations import Equation
+
+__all__ = ["Equation"]

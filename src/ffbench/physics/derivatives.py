@@ -54,6 +54,28 @@ class Spectral:
         return velocity * self.first(field, axis)
 
 
+@dataclass(frozen=True)
+class Fourier:
+    """Derivatives of periodic fields (..., x, y), exact for the waves that the grid resolves."""
+
+    spacing: float
+
+    def first(self, field: Tensor, axis: int) -> Tensor:
+        return self._derivative(field, axis, 1)
+
+    def second(self, field: Tensor, axis: int) -> Tensor:
+        return self._derivative(field, axis, 2)
+
+    def transport(self, field: Tensor, velocity: Tensor, axis: int) -> Tensor:
+        return velocity * self.first(field, axis)
+
+    def _derivative(self, field: Tensor, axis: int, order: int) -> Tensor:
+        lines = field.movedim(axis - 2, -1)
+        cycles = torch.fft.rfftfreq(lines.shape[-1], self.spacing, dtype=field.dtype, device=field.device)
+        spectrum = torch.fft.rfft(lines) * (2j * torch.pi * cycles) ** order
+        return torch.fft.irfft(spectrum, lines.shape[-1]).movedim(-1, axis - 2)
+
+
 class Autograd:
     """Exact derivatives of values (N,) with respect to ``points`` (N, 3: x, y, t); axis 2 is time.
 

@@ -1,31 +1,48 @@
-"""The three equations, each as the time derivative of its channels.
+"""The base of all equations and the three shipped ones, each as the time derivative of its channels.
 
 An equation holds what a physics-informed model may know: coefficients, the wind and the heat forcing. The starting
 field and the pollution source are not part of it.
 """
 
+import inspect
+import json
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
 
-from ffbench.core.errors import require_at_least, require_positive
+from ffbench.core.errors import FFBenchError, require, require_at_least, require_positive
 from ffbench.physics.derivatives import Autograd, Derivatives
+
+_DEFINED: dict[str, type[Equation]] = {}
+"""Every equation by its name. A checkpoint can only look one up here, and so makes nothing be imported."""
 
 
 @dataclass(frozen=True)
 class Equation(ABC):
-    """A linear evolution equation in two dimensions. Sensors read its first channel."""
+    """An evolution equation in two dimensions: a frozen dataclass of plain values, with a :meth:`tendency`.
+
+    Attributes:
+        name: Set for each class: outside ffbench, its class path.
+        channels: The fields that it evolves, beginning with those that sensors read.
+        coefficients: The attributes that a simulation's ``stated_error`` changes; by default every float.
+        has_unknown_source: Whether a steady source of the first channel is to be learned with the field.
+    """
 
     name: ClassVar[str]
-    channels: ClassVar[tuple[str, ...]]
-    coefficients: ClassVar[tuple[str, ...]]
+    channels: ClassVar[tuple[str, ...]] = ("u",)
+    coefficients: ClassVar[tuple[str, ...] | None] = None
     has_unknown_source: ClassVar[bool] = False
+
+    def __init_subclass__(cls) -> None:
+        if cls.__module__ != __name__:
+            cls.name = f"{cls.__module__}.{cls.__qualname__}"
+        _DEFINED[cls.name] = cls
 
     @abstractmethod
     def tendency(
@@ -33,26 +50,36 @@ class Equation(ABC):
     ) -> Tensor:
         """The time derivative of ``state[channel]``, without any unknown source."""
 
-    @abstractmethod
     def longest_step(self, spacing: float) -> float:
-        """The CFL limit of the explicit scheme on a grid of this spacing."""
+        """The CFL limit of the explicit scheme on a grid of this spacing. An adaptive solver needs none."""
+        return math.inf
 
     @property
     def amplitudes(self) -> tuple[float, ...]:
         """The natural size of each channel, relative to the first."""
-        return (1.0,)
+        return (1.0,) * len(self.channels)
 
     def residual(self, state: Sequence[Tensor], d: Autograd, source: Tensor | float = 0.0) -> Tensor:
         """(N, channels): how far values at ``d.points`` are from solving the equation."""
         x, y, t = d.points.unbind(1)
-        terms = [d.first(field, 2) - self.tendency(i, state, d, x, y, t) - source for i, field in enumerate(state)]
-        return torch.stack(terms, 1)
+        first, *others = (d.first(field, 2) - self.tendency(i, state, d, x, y, t) for i, field in enumerate(state))
+        return torch.stack([first - source, *others], 1)
 
     def describe(self, error: float = 0.0) -> dict[str, Any]:
         """Plain values from which :func:`equation_from` rebuilds the equation, with coefficients off by ``error``."""
-        return {"name": self.name, **asdict(self)} | {
-            key: getattr(self, key) * (1 + error) for key in self.coefficients
+        require(
+            set(inspect.signature(type(self)).parameters) == {each.name for each in fields(self)} - {"name"},
+            f"{self.name} cannot be saved; make it a @dataclass(frozen=True), with no __init__ and no field 'name'.",
+        )
+        try:
+            values = json.loads(json.dumps(asdict(self)))
+        except TypeError as cause:
+            raise FFBenchError(f"{self.name} cannot be saved; let it hold only numbers, text and lists.") from cause
+        floats = [key for key, value in values.items() if isinstance(value, float)]
+        stated = {
+            key: values[key] * (1 + error) for key in (floats if self.coefficients is None else self.coefficients)
         }
+        return {"name": self.name} | values | stated
 
 
 @dataclass(frozen=True)
@@ -177,9 +204,9 @@ class TransportEquation(Equation):
 
 def equation_from(description: dict[str, Any]) -> Equation:
     """The inverse of :meth:`Equation.describe`."""
-    kinds: dict[str, type[Equation]] = {
-        HeatEquation.name: HeatEquation,
-        ShallowWaterEquation.name: ShallowWaterEquation,
-        TransportEquation.name: TransportEquation,
-    }
-    return kinds[description["name"]](**{key: value for key, value in description.items() if key != "name"})
+    name = description["name"]
+    require(name in _DEFINED, f"The equation {name} is not known here; name your data config, or import its module.")
+    try:
+        return _DEFINED[name](**{key: value for key, value in description.items() if key != "name"})
+    except TypeError as error:
+        raise FFBenchError(f"The fields of {name} have changed since this fit; restore them or fit again.") from error

@@ -5,6 +5,7 @@ from ffbench.sources.base import Source, station_dataset
 from ffbench.sources.beijing import BeijingWeather
 from ffbench.sources.delhi import DelhiAtmosphere, DelhiPollution
 from ffbench.sources.grids import GridFile, PacificSST
+from ffbench.sources.own_equation import Simulated, WithEquation
 from ffbench.sources.periodic import Heat, ShallowWater
 from ffbench.sources.pollution import PollutionSim
 from ffbench.sources.public_networks import PublicNetwork
@@ -21,7 +22,9 @@ __all__ = [
     "PollutionSim",
     "PublicNetwork",
     "ShallowWater",
+    "Simulated",
     "Source",
     "StationFiles",
+    "WithEquation",
     "station_dataset",
 ]

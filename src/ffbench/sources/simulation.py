@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -101,6 +101,10 @@ class Simulation(Source):
     def noise_level(self, clean: NDArray) -> float:
         return self.noise * float(np.abs(clean).max())
 
+    def recipe(self, equation: Equation) -> dict[str, Any]:
+        """What decides the field, beside its shape and the hidden inputs."""
+        return {"equation": equation.describe(), "duration": self.duration}
+
     def load(self) -> xr.Dataset:
         equation = self.physics()
         longest = equation.longest_step(self.spacing)
@@ -111,8 +115,7 @@ class Simulation(Source):
         )
         inputs = self.hidden_inputs()
         shape = (self.frames, self.grid, self.grid, len(equation.channels))
-        recipe = {"equation": equation.describe(), "duration": self.duration, **inputs}
-        field = cached_field(self.name, recipe, shape, self._simulate(equation, inputs))
+        field = cached_field(self.name, self.recipe(equation) | inputs, shape, self._simulate(equation, inputs))
 
         rng = np.random.default_rng(self.seed)
         i, j = np.divmod(self.sensor_nodes(rng), self.grid)

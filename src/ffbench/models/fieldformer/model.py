@@ -13,6 +13,7 @@ from ffbench.core.problem import Problem
 from ffbench.core.records import Examples, Observations
 from ffbench.core.sampling import Points, Sample
 from ffbench.models.base import Budget
+from ffbench.models.fieldformer.unread import LinearHead
 from ffbench.models.layers import Block, fast_precision, mlp, with_flags
 from ffbench.models.network import Network, mean_where_known
 from ffbench.models.physics_loss import Physics
@@ -48,6 +49,8 @@ class FieldFormer(Network):
         physics: Turns the physics terms on.
         start: Makes it correct the fills of ``var``, which the paper's model does not.
         covariates: Whether each token also says how its sensor's static covariates differ from the query's.
+        linear_head: Whether the channels that no sensor reads, which only ``physics`` can train, get a head of their
+            own that is linear in the readings.
     """
 
     name = "fieldformer"
@@ -70,6 +73,7 @@ class FieldFormer(Network):
         physics: Physics | None = None,
         start: Start | None = None,
         covariates: bool = False,
+        linear_head: bool = False,
     ) -> None:
         require_at_least(1, sensors=sensors, width=width, layers=layers, tokens=1 if tokens is None else tokens)
         require_at_least(0, jitter=jitter)
@@ -80,7 +84,7 @@ class FieldFormer(Network):
         super().__init__(sampling, budget, physics)
         self.radius, self.tokens, self.width, self.layers, self.heads = radius, tokens, width, layers, heads
         self.dropout, self.local_scaling, self.jitter, self.start = dropout, local_scaling, jitter, start
-        self.covariates = covariates
+        self.covariates, self.linear_head = covariates, linear_head
 
     def build(self, problem: Problem) -> None:
         self.static_count = len(problem.static) * self.covariates
@@ -95,7 +99,10 @@ class FieldFormer(Network):
             settings: dict[str, Any] = vars(self.sampling) | {"first": self.first}
             self.sampling = FilledPoints(**settings)
         told = 2 + (FILLS + 1) * bool(self.first)
-        self.head = mlp(self.width + told * len(problem.channels), self.width, self.width_out)
+        read = len(problem.channels)
+        apart = (self.width_out - read) * self.linear_head
+        self.head = mlp(self.width + told * read, self.width, self.width_out - apart)
+        self.unread_head = LinearHead(read, apart) if apart else None
 
     def calibrate(self, record: Observations, validation: Examples) -> None:
         if self.first:
@@ -156,8 +163,12 @@ class FieldFormer(Network):
         outputs = self.head(torch.cat([self.norm(pooled.to(features.dtype)), *told], 1))
 
         read = values.shape[-1]
-        outputs = torch.cat([centre[:, 0] + size * outputs[:, :read], outputs[:, read:]], 1)
-        return outputs * answered
+        unread = outputs[:, read:] if self.unread_head is None else self._unread(self.unread_head, sample)
+        return torch.cat([centre[:, 0] + size * outputs[:, :read], unread], 1) * answered
+
+    def _unread(self, head: LinearHead, sample: Sample) -> Tensor:
+        space = self.problem.domain.offset(sample.positions, sample.queries.positions[:, None]) / self.problem.spacing
+        return head(space, (sample.steps - sample.queries.times[:, None]) / max(self.radius, 1), sample.values)
 
     def encode(self, features: Tensor, visible: Tensor) -> Tensor:
         is_full = features.is_cpu and not torch.compiler.is_compiling() and bool(visible.all())  # a GPU would wait
