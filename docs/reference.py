@@ -23,7 +23,12 @@ DESCRIBED = {
         "ffbench.workflows.mapping.command.Map",
         "ffbench.workflows.place.command.Placement",
     ],
-    "Runs": ["ffbench.runner.fit", "ffbench.runner.evaluate", "ffbench.runner.load_model"],
+    "Runs": [
+        "ffbench.runner.fit",
+        "ffbench.runner.evaluate",
+        "ffbench.runner.load_model",
+        "ffbench.runner.check_leaks",
+    ],
     "Fitting and predicting": [
         "ffbench.models.Model.fit",
         "ffbench.models.Model.predict",

@@ -11,19 +11,17 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-import xarray as xr
 
 from ffbench.cli import main
 from ffbench.core.domain import Domain
 from ffbench.core.files import data_folder
 from ffbench.core.problem import Problem
 from ffbench.core.records import Observations
-from ffbench.regimes import Regime
-from ffbench.runner import configs
+from ffbench.runner import configs, leaks
 from ffbench.sources import Source, station_dataset
-from ffbench.sources.base import Role
 
-MODELS = sorted(path.stem for path in (configs.shipped_experiments() / "models").glob("*.yaml"))
+SHIPPED = sorted(path.stem for path in (configs.shipped_experiments() / "models").glob("*.yaml"))
+MODELS = [name for name in SHIPPED if name != "pypots"]  # which needs an extra, and has test_pypots.py
 TINY = {
     "width": 16,
     "embedding": 8,
@@ -132,51 +130,13 @@ def assert_same_weights(first, second):
     assert_same(weights(first), weights(second))
 
 
-def poison(patch, origin=None):
-    """Once noise and split are fixed, overwrite with finite garbage all that no model may see.
-
-    That is every test target, or in forecasting every reading after the step ``origin``.
-    """
-    honest = Regime.distribute
-
-    def poisoned(self, dataset, roles):
-        rng, dataset = np.random.default_rng(0), dataset.copy(deep=True)
-        for name, array in dataset.data_vars.items():
-            garbage = rng.uniform(50, 100, array.shape).astype(np.float32)
-            if name == "readings":
-                secret = roles == Role.TEST if origin is None else np.arange(roles.shape[1])[None] > origin
-                garbage = np.where(np.atleast_3d(secret) & array.notnull().to_numpy(), garbage, array)
-            if name not in ("outage_role", "outage_context", "lends_gaps", "static", "covariates"):
-                dataset[name] = array.copy(data=garbage)
-        self.dataset = dataset
-        return honest(self, dataset, roles)
-
-    def select(self, fold=0, original=Regime.select):
-        vars(self).pop("dataset", None)  # another fold's garbage is this fold's training data
-        return original(self, fold)
-
-    patch.setattr(Regime, "distribute", poisoned)
-    patch.setattr(Regime, "select", select)
-
-
 def assert_no_leak(folder, data_config, model_config):
     """Fit again on poisoned data: the weights and every prediction must equal those in ``folder``."""
-    origin, compared = None, slice(None)
-    if horizon := json.loads((folder / "run.json").read_text())["horizon"]:
-        tested = xr.load_dataset(folder / "predictions.nc")["observed"].count(["sensor", "channel"]).to_numpy()
-        origin = np.flatnonzero(tested)[0] + 1 - horizon
-        compared = slice(origin + horizon + 1)  # later targets rightly see the garbage
-    with pytest.MonkeyPatch.context() as patch:
-        poison(patch, origin)
+    with leaks.poisoning(leaks.forecast_origin(folder)):
         poisoned = fit("poisoned", data_config, model_config)
     assert score(poisoned) > 10, "the poison did not reach the targets"
-    for checkpoint in ("best.ckpt", "last.ckpt"):
-        assert_same_weights(folder / checkpoint, poisoned / checkpoint)
-        folds = (torch.load(each / checkpoint, weights_only=True)["ffbench"]["folds"] for each in (folder, poisoned))
-        assert_same(*([(fold["problem"], fold["weights"]) for fold in each] for each in folds))
-    for path in folder.glob("*.nc"):
-        first, second = (xr.load_dataset(each / path.name).isel(time=compared) for each in (folder, poisoned))
-        xr.testing.assert_equal(*(each.drop_vars(["observed", "true"], errors="ignore") for each in (first, second)))
+    changed = leaks.difference(folder, poisoned)
+    assert not changed, f"{changed} are not equal"
 
 
 class Stations(Source):

@@ -4,6 +4,7 @@ import importlib
 import inspect
 import json
 import pkgutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -12,10 +13,12 @@ import torch
 import xarray as xr
 from helpers import (
     MODELS,
+    SHIPPED,
     Stations,
     assert_no_leak,
     data,
     fit,
+    refusal,
     run,
     score,
     scores,
@@ -49,7 +52,7 @@ def test_every_model_class_has_a_file():
         own = not inspect.isabstract(kind) and kind.__module__.startswith("ffbench.")
         return ({kind.__name__} if own else set()).union(*map(concrete, kind.__subclasses__()))
 
-    shipped = {configs.read_section("model", name)["class_path"].rpartition(".")[2] for name in MODELS}
+    shipped = {configs.read_section("model", name)["class_path"].rpartition(".")[2] for name in SHIPPED}
     assert concrete(models.Model) - {"ByChannel"} == shipped
 
 
@@ -106,6 +109,25 @@ def test_a_leaky_model_fails_the_leak_test(variable):
     folder = fit("first", dataset, model)
     with pytest.raises(AssertionError, match="not equal"):
         assert_no_leak(folder, dataset, model)
+
+
+class Restless(models.Linear):
+    """Never gives the same answer twice."""
+
+    def estimate(self, record, queries):
+        return Prediction(super().estimate(record, queries).mean + np.random.default_rng().normal())
+
+
+@pytest.mark.slow
+def test_the_leaks_command_tells_a_leak_from_chance(capsys):
+    def command(model):
+        return "leaks", "--config", write_config("trial", data(), {"class_path": model})
+
+    run(*command("ffbench.models.Linear"))
+    assert capsys.readouterr().out.startswith("No leak")
+    assert "hidden values changed its predictions" in refusal(capsys, *command("test_contract.Peeking"))
+    assert "Two honest fits differ" in refusal(capsys, *command("test_contract.Restless"))
+    assert [path.name for path in Path().iterdir()] == ["trial.yaml"]
 
 
 LEARNING = {

@@ -3,13 +3,14 @@
 import re
 import runpy
 import shlex
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from helpers import assert_same, data, fit, refusal, run, score, simulation, tiny_model
+from helpers import assert_same, data, fit, refusal, run, score, scores, simulation, tiny_model
 
 from ffbench.sources.sample import sample_network
 
@@ -17,15 +18,43 @@ ROOT = Path(__file__).parents[1]
 EXTENDING = (ROOT / "docs/extending.md").read_text(encoding="utf-8")
 
 
-@pytest.mark.slow
-def test_the_example_of_a_new_model_and_dataset(monkeypatch, capsys):
+def follow(monkeypatch, *headings):
+    """Save the files of the page on extending, and run the commands under ``headings``."""
     for name, content in re.findall(r"`([\w.]+)`:\n\n```\w+\n(.*?)```", EXTENDING, re.DOTALL):
-        Path(name).write_text(content)
+        Path(name).write_text(content, encoding="utf-8")
     monkeypatch.syspath_prepend(".")
     Path("examples").symlink_to(ROOT / "examples")
-    for line in re.findall(r"^PYTHONPATH=\. ffbench (.*)", EXTENDING, re.MULTILINE):
-        run(*shlex.split(line))
-    assert score("again") == score("first") < 0.15  # a constant scores 0.71
+    sections = dict(section.split("\n", 1) for section in EXTENDING.split("\n## "))
+    for heading in headings:
+        for line in re.findall(r"^PYTHONPATH=\. ffbench (.*)", sections[heading], re.MULTILINE):
+            run(*shlex.split(line))
+
+
+@pytest.mark.slow
+def test_the_example_of_a_model_on_windows(monkeypatch, capsys):
+    follow(monkeypatch, "A model on windows", "Test it for leaks")
+    assert score("windows") < 0.15
+    assert capsys.readouterr().out.splitlines()[-1] in EXTENDING.splitlines()
+
+
+@pytest.mark.slow
+def test_the_example_of_an_equation(monkeypatch):
+    follow(monkeypatch, "An equation")
+    assert score("gauges") < 0.03  # at gauges that it never saw, where idw scores 0.067
+    assert scores("drift").query("regime == 'full_field' and metric == 'rmse'")["mean"].max() < 0.26
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not find_spec("pypots"), reason="needs the extra pypots")
+def test_the_example_of_a_pypots_imputer(monkeypatch):
+    follow(monkeypatch, "A PyPOTS imputer")
+    assert score("brits") < 0.1
+
+
+@pytest.mark.slow
+def test_the_example_of_a_new_model_and_dataset(monkeypatch, capsys):
+    follow(monkeypatch, "A dataset", "A model on points")
+    assert score("again") == score("points") < score("lines") < 0.15  # a constant scores 0.71
 
     truth, filled = sample_network(gaps=False)[0], pd.read_csv("filled.csv")
     errors = (filled["temperature"] - truth["temperature"])[filled["temperature_filled"]]
@@ -44,7 +73,7 @@ def test_the_example_of_a_new_model_and_dataset(monkeypatch, capsys):
         "-o",
         "again.csv",
     ]
-    assert "names the class mine.Stencil" in refusal(capsys, *again)
+    assert "names the class stencil.Stencil" in refusal(capsys, *again)
     run(*again, "--model", "stencil.yaml")
     assert Path("again.csv").read_text() == Path("filled.csv").read_text()
 

@@ -13,7 +13,6 @@ from helpers import (
     assert_same_weights,
     data,
     fit,
-    poison,
     refusal,
     run,
     score,
@@ -27,6 +26,7 @@ from hypothesis import strategies as st
 
 from ffbench.regimes import FieldHoldout, Holdout, SensorSpace
 from ffbench.runner import configs
+from ffbench.runner.leaks import poisoning
 from ffbench.runner.parser import Runner
 from ffbench.runner.time_cap import Stopwatch
 from ffbench.sources import Heat
@@ -66,8 +66,7 @@ def test_a_search_finds_its_best_trial_without_the_test_and_resumes(steady_clock
     run("fit", "--config", "start.yaml", "--model", "whole/siren.yaml", "--score", "validation", "--out", "best")
     assert pd.read_csv("best/curve.csv")["val_nrmse"].min() == pytest.approx(trials["val_nrmse"].min(), rel=1e-5)
 
-    with pytest.MonkeyPatch.context() as patch:
-        poison(patch)
+    with poisoning():
         run(*search(space, "--trials", 2, "--out", "parts"))
         run(*search(space, "--trials", 4, "--out", "parts"))
     assert Path("parts/trials.csv").read_text() == Path("whole/trials.csv").read_text()

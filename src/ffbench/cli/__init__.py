@@ -23,6 +23,7 @@ JOBS = {
     "validate": "score a checkpoint on the validation split",
     "predict": "write a checkpoint's predictions",
     "tune": "search a model's settings on validation, in short trials of equal time",
+    "leaks": "test that a model does not change when the values hidden from it do",
 }
 COMMANDS = ("check", "impute", "summarise", "mapping", "place", "sweep", "results")
 """The modules of this package that add commands. Each command names its function as ``run``, module:function."""
@@ -75,6 +76,8 @@ def _dispatch(arguments: list[str]) -> None:
 
         if arguments[0] == "fit":
             runner.fit(arguments[1:])
+        elif arguments[0] == "leaks":
+            runner.check_leaks(arguments[1:])
         else:
             runner.evaluate(arguments[0], arguments[1:])
         return

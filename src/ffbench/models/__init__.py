@@ -19,6 +19,7 @@ from ffbench.models.mean import Mean
 from ffbench.models.network import Network
 from ffbench.models.past_covariance import PastCovariance
 from ffbench.models.physics_loss import Physics
+from ffbench.models.pypots.model import PyPOTS
 from ffbench.models.recfno import RecFNO
 from ffbench.models.senseiver import Senseiver
 from ffbench.models.siren import Siren
@@ -51,6 +52,7 @@ __all__ = [
     "Network",
     "PastCovariance",
     "Physics",
+    "PyPOTS",
     "RecFNO",
     "Senseiver",
     "Siren",

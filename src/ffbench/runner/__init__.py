@@ -2,5 +2,6 @@
 
 from ffbench.runner.checkpoints import load_model
 from ffbench.runner.jobs import evaluate, fit
+from ffbench.runner.leaks import check_leaks
 
-__all__ = ["evaluate", "fit", "load_model"]
+__all__ = ["check_leaks", "evaluate", "fit", "load_model"]

@@ -1,0 +1,1 @@
+"""The adapter that runs the imputers of PyPOTS as models."""
