@@ -17,7 +17,7 @@ import pyarrow.csv
 
 from ffbench.core.errors import FFBenchError
 from ffbench.io.reading.reader import read_stations
-from ffbench.io.writing.filled_table import filled_table
+from ffbench.io.writing.filled_table import FilledTable
 
 
 def make(path: Path, layout: str, count: int, steps: int) -> None:
@@ -51,7 +51,7 @@ def measure(path: Path, size: int) -> None:
     print(f"read in {time.process_time() - start:.1f} s, {(peak() - base) / size:.0f} bytes a value")
     start, estimates = time.process_time(), np.broadcast_to([51.23, 40.5, 66.75], (*shape, 3))
     flags = path.with_name("flags.csv") if stations.layout.wide else None
-    filled_table(stations, estimates).save(path.with_name("out.csv"), flags)
+    FilledTable(stations, estimates).save(path.with_name("out.csv"), flags)
     print(f"written in {time.process_time() - start:.1f} s, {(peak() - base) / size:.0f} bytes a value at the peak")
 
 

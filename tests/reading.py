@@ -9,7 +9,7 @@ import pytest
 from ffbench.core.errors import FFBenchError
 from ffbench.io.reading.options import ReadOptions
 from ffbench.io.reading.reader import read_stations
-from ffbench.io.writing.filled_table import filled_table
+from ffbench.io.writing.filled_table import FilledTable
 
 FILL = 7.5
 
@@ -50,7 +50,7 @@ def estimates(stations):
 
 def written(stations, filled=None, **options):
     """The cells of out.csv, as text."""
-    table = filled_table(stations, estimates(stations) if filled is None else filled, **options)
+    table = FilledTable(stations, estimates(stations) if filled is None else filled, **options)
     table.save(Path("out.csv"), Path("out.flags.csv") if stations.layout.wide else None)
     separator = (stations.rows.sheets[0].separator or ",").replace(" ", ",")
     return pd.read_csv("out.csv", sep=separator, dtype=str, keep_default_na=False)

@@ -180,7 +180,7 @@ def test_local_days_across_the_180th_meridian():
         (["-o", "out.nc", "--raster", "in.csv"], "cannot be read as a raster"),
         (["-o", "out.nc", "--mask", "in.csv"], "has no polygon"),
         (["-o", "out.nc", "--covariates", "height"], "no covariate"),
-        (["-o", "out.nc", "--exceed", "high"], "is no number"),
+        (["-o", "out.nc", "--exceed", "high"], "is no limit"),
         (["-o", "out.nc", "--exceed", "depth=3"], "which the data do not have"),
         (["-o", "out.nc", "--model", "idw", "--bounds", "9000", "9000", "9900", "9900"], "--max-distance inf"),
         (["-o", "taken.nc"], "taken.png exists"),

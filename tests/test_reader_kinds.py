@@ -12,7 +12,7 @@ from reading import FILL, estimates, names, read, refused, saved, series, typed,
 from ffbench.core.errors import FFBenchError
 from ffbench.io.reading.options import ReadOptions
 from ffbench.io.reading.sites import Sites, read_degrees
-from ffbench.io.writing.filled_table import filled_table
+from ffbench.io.writing.filled_table import FilledTable
 
 HOURS = pd.date_range("2021-02-13", periods=48, freq="h")
 WALKS = np.random.default_rng(1).normal(0, 0.3, (6, 48)).cumsum(1).round(2)
@@ -301,7 +301,7 @@ def test_netcdf_ranges_and_default_fills_are_no_readings():
         stations = read(source)
         np.testing.assert_allclose(stations.values[0], expected)
     assert (stations.present.sum((0, 1)).tolist(), stations.units) == ([3, 4], ["K", ""])
-    result = stations.rows.series.rebuilt(filled_table(stations, estimates(stations)).table, {})
+    result = stations.rows.series.rebuilt(FilledTable(stations, estimates(stations)).table, {})
     assert result["temp"].attrs == {"units": "K"}
 
 
@@ -331,7 +331,7 @@ def test_replaced_readings_and_absent_estimates():
 def test_blocks_make_the_same_table(ending, monkeypatch):
     monkeypatch.setattr("ffbench.io.writing.filled_table.BLOCK", 64)
     stations = read(network(note='a "b", c', count=np.arange(144) % 3).sample(130, random_state=0))
-    table = filled_table(stations, estimates(stations))
+    table = FilledTable(stations, estimates(stations))
     table.save(Path(f"out{ending}"))
     back = pd.read_csv("out.csv", parse_dates=["time"]) if ending == ".csv" else pd.read_parquet("out.parquet")
     pd.testing.assert_frame_equal(back, table.table, check_dtype=False)

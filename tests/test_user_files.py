@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 from reading import estimates, names, read, saved, series, typed, written
 
-from ffbench.io.writing.filled_table import filled_table
+from ffbench.io.writing.filled_table import FilledTable
 
 FOLDER = Path(__file__).parents[2] / "shared/user_files"
 real = pytest.mark.skipif(not FOLDER.is_dir(), reason="needs the sample exports")
@@ -20,7 +20,7 @@ READINGS[1, 1] = np.nan
 def filled(name):
     """The stations, and their table with one estimate in all gaps."""
     stations = read(FOLDER / name)
-    return stations, filled_table(stations, estimates(stations)).table
+    return stations, FilledTable(stations, estimates(stations)).table
 
 
 def assert_readings(stations, variables, times=HOURS):

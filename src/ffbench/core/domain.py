@@ -102,8 +102,12 @@ class Plane:
 
     def unwrapped(self, coordinates: NDArray) -> NDArray:
         """With longitudes that run on across the 180th meridian."""
-        turns = np.round((coordinates[:, :1] - self.centre[0]) / 360) if self.degrees else 0
-        return coordinates - turns * np.array([360, 0])
+        return turned_towards(coordinates, self.centre[0]) if self.degrees else coordinates
+
+    @property
+    def aspect(self) -> float:
+        """The length on the ground of a unit of y, over that of a unit of x."""
+        return 1 / max(math.cos(math.radians(self.centre[1])), 0.05) if self.degrees else 1
 
     def positions(self, coordinates: NDArray) -> NDArray:
         if not self.degrees:
@@ -116,6 +120,11 @@ class Plane:
         )
         project = Proj(proj="aeqd", lon_0=self.centre[0], lat_0=self.centre[1], ellps="WGS84")
         return np.stack(project(*coordinates.T), axis=-1)
+
+
+def turned_towards(coordinates: NDArray, longitude: float) -> NDArray:
+    """(N, 2) in degrees, with each longitude moved by whole turns to within half a turn of ``longitude``."""
+    return coordinates - np.round((coordinates[:, :1] - longitude) / 360) * np.array([360, 0])
 
 
 def metres_from_degrees(longitude: ArrayLike, latitude: ArrayLike) -> NDArray:

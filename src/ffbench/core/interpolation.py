@@ -42,9 +42,9 @@ class Bridge:
     def gaps(self, part: slice) -> tuple[Tensor, Tensor]:
         """The steps back and forward to a known one, or T if there is none."""
         steps, before, after = self.steps[part], self.before[..., part], self.after[..., part]
-        return (steps - before).masked_fill(before < 0, self.count), (after - steps).masked_fill(
-            after == self.count, self.count
-        )
+        back = (steps - before).masked_fill(before < 0, self.count)
+        forward = (after - steps).masked_fill(after == self.count, self.count)
+        return back, forward
 
     def __call__(self, series: Tensor, part: slice = EVERY_STEP) -> Tensor:
         return self.between(series, part).masked_fill_(~self.any, torch.nan)

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 WHOLE = 64
@@ -31,7 +33,8 @@ class Patches:
         if len(positions) <= WHOLE:
             return cls(everyone[None], torch.zeros_like(everyone), everyone)
         members, patch, place = [], torch.empty_like(everyone), torch.empty_like(everyone)
-        for index, core in enumerate(_cores(positions, everyone, -(-len(positions) // CORE))):
+        cores = compact_groups(positions.cpu().numpy(), np.arange(len(positions)), -(-len(positions) // CORE))
+        for index, core in enumerate(map(everyone.new_tensor, cores)):
             distance = (positions[:, None] - positions[core]).norm(dim=-1).amin(1).masked_fill(~reporting, torch.inf)
             distance[core] = torch.arange(-len(core), 0, device=core.device, dtype=distance.dtype)
             members.append(distance.topk(PATCH, largest=False).indices)
@@ -39,11 +42,11 @@ class Patches:
         return cls(torch.stack(members), patch, place)
 
 
-def _cores(positions: Tensor, sensors: Tensor, count: int) -> list[Tensor]:
-    """``count`` compact groups of equal size, by cutting across the longer side again and again."""
+def compact_groups(positions: NDArray, members: NDArray, count: int) -> list[NDArray]:
+    """``members`` of ``positions`` (S, 2) as ``count`` equal groups, by cutting across the longer side in turn."""
     if count == 1:
-        return [sensors]
-    own = positions[sensors]
-    ordered = sensors[own[:, (own.amax(0) - own.amin(0)).argmax()].argsort(stable=True)]
-    cut = len(sensors) * (count // 2) // count
-    return _cores(positions, ordered[:cut], count // 2) + _cores(positions, ordered[cut:], count - count // 2)
+        return [members]
+    own, half = positions[members], count // 2
+    ordered = members[own[:, np.ptp(own, axis=0).argmax()].argsort(stable=True)]
+    first, second = np.split(ordered, [len(members) * half // count])
+    return compact_groups(positions, first, half) + compact_groups(positions, second, count - half)

@@ -46,9 +46,6 @@ class Kriging(SeriesControl):
         return interpolate_in_time(values)
 
     def calibrate(self, record: Observations, validation: Examples) -> None:
-        self.fit_variograms(record)
-
-    def fit_variograms(self, record: Observations) -> None:
         distances = self.problem.domain.distances(record.positions, record.positions)
         for channel, values in enumerate(((record.values - self.mean) / self.std).double().unbind(-1)):
             halves, counts = pair_differences(values)
@@ -84,10 +81,8 @@ class Kriging(SeriesControl):
         mean, std = torch.stack(means, 1), torch.stack(variances, 1).clamp(min=0).sqrt()
         silent = mean.isnan()
         if silent.any():
-            mean, std = (
-                torch.where(silent, super().interpolate(record, queries).mean, mean),
-                std.masked_fill(silent, 1.0),
-            )
+            mean = torch.where(silent, super().interpolate(record, queries).mean, mean)
+            std = std.masked_fill(silent, 1.0)
         return Prediction.gaussian(mean, self.std * std)
 
 

@@ -7,18 +7,16 @@ import pandas as pd
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from ffbench import __version__
 from ffbench.io.reading.names import listing
 from ffbench.io.reading.stations import Stations
 from ffbench.io.reading.variables import channel_slices
 from ffbench.report.network_figures import MOST_LABELS, READING, date_axis
-from ffbench.report.network_page import inline_svg
-from ffbench.report.templates import templates
+from ffbench.report.templates import inline_svg, render
 
 COLOURS = {"doubtful": "#e69f00", "faulty": "#c51b3c"}
 EXPECTED = "#4a90c2"
 MOST_DRAWN, MOST_LISTED, MOST_POINTS = 24, 300, 600
-"""Runs that get a picture, runs that get a row, and readings in a picture."""
+"""Runs that get a picture, rows in the table by station, and readings in a picture."""
 
 
 def check_page(title: str, stations: Stations, events: pd.DataFrame, totals: dict[str, str], expected: Any) -> str:
@@ -26,22 +24,16 @@ def check_page(title: str, stations: Stations, events: pd.DataFrame, totals: dic
     events = _ranked(stations, events, expected)
     drawn = events.head(MOST_DRAWN).sort_values(["variable", "station", "start"])
     series = events.groupby(["variable", "station", "flag", "reason"], as_index=False)["readings"].sum()
-    return (
-        templates()
-        .get_template("check_page.html")
-        .render(
-            title=title,
-            summary=stations.summary() | totals,
-            notes=stations.notes,
-            count=len(events),
-            overview=inline_svg(_overview(stations, events)) if len(events) else None,
-            series=series.sort_values(["flag", "readings"], ascending=False).head(MOST_LISTED).to_dict("records"),
-            series_count=len(series),
-            pictures=[
-                (event, inline_svg(_close_up(stations, events, event, expected))) for event in drawn.itertuples()
-            ],
-            version=__version__,
-        )
+    return render(
+        "check_page.html",
+        title=title,
+        summary=stations.summary() | totals,
+        notes=stations.notes,
+        count=len(events),
+        overview=inline_svg(_overview(stations, events)) if len(events) else None,
+        series=series.sort_values(["flag", "readings"], ascending=False).head(MOST_LISTED).to_dict("records"),
+        series_count=len(series),
+        pictures=[(event, inline_svg(_close_up(stations, events, event, expected))) for event in drawn.itertuples()],
     )
 
 

@@ -1,7 +1,5 @@
 """The picture of a map."""
 
-import math
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -40,8 +38,7 @@ def draw_stations(axes: Axes, stations: Stations, **style: object) -> NDArray:
     """Mark the stations that have coordinates, on axes of true proportions. Returns where they are."""
     plane = stations.plane
     places = plane.unwrapped(stations.coordinates[stations.located])
-    aspect = 1 / np.clip(math.cos(math.radians(plane.centre[1])), 0.05, 1) if plane.degrees else 1
-    _mark(axes, places, aspect, ("longitude", "latitude") if plane.degrees else ("x", "y"), **style)
+    _mark(axes, places, plane.aspect, ("longitude", "latitude") if plane.degrees else ("x", "y"), **style)
     return places
 
 

@@ -10,9 +10,8 @@ import matplotlib
 import numpy as np
 from numpy.typing import NDArray
 
-from ffbench import __version__
 from ffbench.report.map_view import Shown, View
-from ffbench.report.templates import templates
+from ffbench.report.templates import render
 
 PALETTES = ("viridis", "twilight", "Oranges", "Purples", "Reds")
 MOST_LISTED = 500
@@ -34,10 +33,9 @@ def map_page(title: str, view: View, facts: dict[str, str], notes: list[str]) ->
         },
     }
     script = (files(__package__) / "map_page.js").read_text("utf-8")
-    environment = templates()
-    environment.filters["figure"] = "{:#.4g}".format
     worst = [shown.stations.dropna(subset="rmse").nlargest(MOST_LISTED, "rmse") for shown in view.variables]
-    return environment.get_template("map_page.html").render(
+    return render(
+        "map_page.html",
         title=title,
         view=view,
         worst=worst,
@@ -46,7 +44,6 @@ def map_page(title: str, view: View, facts: dict[str, str], notes: list[str]) ->
         data=data,
         script=script,
         digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        version=__version__,
     )
 
 

@@ -1,20 +1,12 @@
 """The report of ``ffbench impute``: one HTML file that loads nothing else."""
 
-import base64
-import io
-import warnings
-
-import matplotlib
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from ffbench import __version__
 from ffbench.io.reading.stations import Stations
 from ffbench.report import network_figures as figures
-from ffbench.report.console import figure_text, range_text, share_text
-from ffbench.report.templates import templates
+from ffbench.report.templates import inline_svg, render
 
 MOST_DRAWN = 24
 """Further variables get their tables alone."""
@@ -46,18 +38,6 @@ def network_page(
                 "pictures": pictures,
             }
         )
-    environment = templates()
-    environment.filters |= {"figure": figure_text, "share": share_text, "range": range_text}
-    template = environment.get_template("network_page.html")
     network = inline_svg(figures.stations_figure(stations)) if stations.located.sum() > 1 else None
-    facts = {"summary": summary, "notes": stations.notes, "version": __version__}
-    return template.render(title=title, network=network, sections=sections, **facts)
-
-
-def inline_svg(figure: Figure) -> str:
-    """As SVG with its text left to the browser, which has fonts for every script."""
-    buffer = io.BytesIO()
-    with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "ffbench"}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(buffer, format="svg", metadata={"Date": None})
-    return f"data:image/svg+xml;base64,{base64.b64encode(buffer.getvalue()).decode()}"
+    facts = {"title": title, "summary": summary, "notes": stations.notes}
+    return render("network_page.html", network=network, sections=sections, **facts)

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from ffbench.io.reading.numbers import COMPASS
 from ffbench.sources.base import Source
 from ffbench.sources.downloads import local_file
 from ffbench.sources.stations import hourly_dataset, read_columns, wind_components
 
 SITES = ["Changping", "Dongsi", "Gucheng", "Huairou", "Shunyi", "Wanliu"]
 """The other six sites copy the weather of one of these, and would leak its test values."""
-COMPASS = ["N", "NNE", "NE", "ENE", "E", "ESE", "SE", "SSE", "S", "SSW", "SW", "WSW", "W", "WNW", "NW", "NNW"]
 
 
 def relative_humidity(temperature: pd.Series, dew_point: pd.Series) -> pd.Series:

@@ -1,12 +1,13 @@
 """The layouts in which the public networks are published. Their files are checked against checksums beforehand."""
 
-import re
 import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+
+from ffbench.io.reading.sites import read_degrees
 
 
 class Tables(NamedTuple):
@@ -102,7 +103,7 @@ def irish_wind(folder: Path) -> Tables:
     wind, places = pd.DataFrame(record["wind"]), pd.DataFrame(record["wind.loc"]).astype(str).set_index("Code")
     wind["year"] += 1900
     wind = _by_date(wind)
-    sites = pd.DataFrame({"x": places["Longitude"].map(_degrees), "y": places["Latitude"].map(_degrees)})
+    sites = pd.DataFrame({"x": places["Longitude"].map(read_degrees), "y": places["Latitude"].map(read_degrees)})
     return Tables({"wind": wind}, sites.loc[wind.columns])
 
 
@@ -131,9 +132,3 @@ def trentino(folder: Path) -> Tables:
 def _by_date(table: pd.DataFrame) -> pd.DataFrame:
     calendar = ["year", "month", "day"]
     return table.drop(columns=calendar).set_axis(pd.to_datetime(table[calendar]))
-
-
-def _degrees(text: str) -> float:
-    """From degrees, minutes and seconds, such as ``6d21'25.056"W``."""
-    size = sum(float(part) / 60**place for place, part in enumerate(re.findall(r"[\d.]+", text)))
-    return -size if text.endswith(("W", "S")) else size

@@ -46,7 +46,6 @@ def dataset_of(stations: Stations, values: NDArray, positions: NDArray | None = 
     """``values`` (S, T, C) on the axis of ``stations``, at their own positions unless others (S, 2) are given."""
     axis, positions = stations.axis, stations.positions() if positions is None else positions
     parts = list(zip(stations.variables, stations.units, channel_slices(stations.variables), strict=True))
-    hours, start = axis.step.microseconds / 3.6e9, hours_since_1970(axis.times[0])
     dataset = station_dataset(
         name,
         values,
@@ -55,7 +54,7 @@ def dataset_of(stations: Stations, values: NDArray, positions: NDArray | None = 
         ["all " if channel == "all" else channel for channel in stations.channels],  # 'all' names the pooled score
         stations.sensors,
         f"The user's own files: {listing(sheet.name for sheet in stations.rows.sheets)}",
-        Domain.around(positions, axis.count, hours, axis.step.per_day, start),
+        Domain.around(positions, axis.count, axis.step.hours, axis.step.per_day, hours_since_1970(axis.times[0])),
         static=stations.static,
         units=["" if variable.turn else unit for variable, unit, _ in parts for _ in variable.channels],
     )

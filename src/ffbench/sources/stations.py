@@ -1,4 +1,4 @@
-"""What the readers of station files share."""
+"""What the readers of the Delhi, Beijing and AQI-36 files share."""
 
 from collections.abc import Sequence
 from pathlib import Path

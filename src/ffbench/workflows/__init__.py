@@ -1,1 +1,1 @@
-"""Whole jobs made of the other layers' parts: impute, map and sweep."""
+"""Whole jobs made of the other layers' parts, a folder for each command."""

@@ -8,8 +8,9 @@ import shapely
 from numpy.typing import NDArray
 from pyproj import CRS
 
+from ffbench.core.domain import turned_towards
 from ffbench.core.errors import FFBenchError, require
-from ffbench.io.maps.crs import System, converted, parse_crs, turned_towards
+from ffbench.io.maps.crs import System, converted, parse_crs
 
 type Polygons = str | Path | shapely.Geometry
 

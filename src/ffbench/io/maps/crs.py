@@ -38,8 +38,3 @@ def converted(coordinates: NDArray, source: CRS | None, target: CRS | None) -> N
         return coordinates
     result = np.stack(_transformer(source, target).transform(*coordinates.T), 1)
     return np.where(np.isfinite(result).all(1, keepdims=True), result, np.nan)
-
-
-def turned_towards(coordinates: NDArray, longitude: float) -> NDArray:
-    """(N, 2) in degrees, with each longitude moved by whole turns to within half a turn of ``longitude``."""
-    return coordinates - np.round((coordinates[:, :1] - longitude) / 360) * np.array([360, 0])

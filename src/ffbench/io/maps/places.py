@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pyproj import CRS
 
-from ffbench.core.domain import Plane
+from ffbench.core.domain import Plane, turned_towards
 from ffbench.core.errors import require
-from ffbench.io.maps.crs import converted, turned_towards
+from ffbench.io.maps.crs import converted
 
 type Tile = tuple[slice, ...]
 MOST_NODES = 100_000

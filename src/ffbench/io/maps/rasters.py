@@ -10,8 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pyproj import CRS
 
+from ffbench.core.domain import turned_towards
 from ffbench.core.errors import FFBenchError, require
-from ffbench.io.maps.crs import System, converted, parse_crs, turned_towards
+from ffbench.io.maps.crs import System, converted, parse_crs
 
 WINDOW = 512
 

@@ -58,6 +58,10 @@ class Step:
         return self.length * (MONTH if self.monthly else 1)
 
     @property
+    def hours(self) -> float:
+        return self.microseconds / (3600 * SECOND)
+
+    @property
     def per_day(self) -> float:
         """Steps per day, or 0 where they are too long to show a daily cycle."""
         return DAY / self.microseconds if self.microseconds < DAY else 0.0

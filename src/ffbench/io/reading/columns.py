@@ -133,6 +133,10 @@ class Column:
     def texts(self) -> list[str]:
         return [text(cell) for cell in self]
 
+    def has_text(self) -> NDArray:
+        """Whether each row's cell is not empty."""
+        return np.array(self.texts(), bool)[self.codes]
+
     def at(self, row: int) -> str:
         return text(self.cells[self.codes[row]])
 

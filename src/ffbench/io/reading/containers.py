@@ -33,12 +33,19 @@ def paths_of(readings: Readings, besides: object = None) -> list[Path]:
             isinstance(name, str | Path), f"Pass a DataFrame, a Dataset or a list of files, not {type(name).__name__}."
         )
         paths |= {path.resolve(): path for path in _inside(Path(str(name)))}
-    skipped = {flags_of(path) for path in paths} | {
-        Path(besides).resolve() if isinstance(besides, str | Path) else None
-    }
+    skipped = {*map(flags_of, paths), *(path.resolve() for path in _files_among(besides))}
     found = [path for key, path in paths.items() if key not in skipped]
     require(found, "No file of readings was found; name CSV, Excel, Parquet, NetCDF or zip files, or their folder.")
     return found
+
+
+def input_paths(readings: Readings, sensors: object, *others: object) -> list[Path]:
+    """The files that a command reads, and so must never replace."""
+    return [*paths_of(readings, sensors), *_files_among(sensors, *others)]
+
+
+def _files_among(*arguments: object) -> list[Path]:
+    return [Path(each) for each in arguments if isinstance(each, str | Path)]
 
 
 def _inside(path: Path) -> list[Path]:

@@ -130,7 +130,7 @@ def _delimited(file: IO[str], lines: list[str], path: Path, options: ReadOptions
     sheet = Sheet.under(head, header, start, _columns(chunks, start, path), path.name, beside(path, "").name)
     sheet.separator = separator
     if separator == " ":  # which cannot show an empty cell, so that the later ones would shift
-        fields = sum(np.array(column.texts(), bool)[column.codes].astype(np.int16) for column in sheet.cells.values())
+        fields = sum(column.has_text().astype(np.int16) for column in sheet.cells.values())
         uneven = np.flatnonzero((fields != 0) & (fields != sum(map(bool, head[header])))) + start + 1
         require(
             not len(uneven),

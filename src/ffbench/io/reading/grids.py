@@ -44,9 +44,8 @@ class Grid:
     def step(self) -> float:
         """The mean step: in hours between dates, and otherwise in the file's own unit."""
         span = self.times[-1] - self.times[0]
-        return float(span / np.timedelta64(1, "h") if isinstance(span, np.timedelta64) else span) / (
-            len(self.times) - 1
-        )
+        length = span / np.timedelta64(1, "h") if isinstance(span, np.timedelta64) else span
+        return float(length) / (len(self.times) - 1)
 
     def planar(self, x: NDArray, y: NDArray) -> tuple[NDArray, NDArray]:
         """Relative to the grid's centre. Degrees become metres of an equirectangular projection, which keeps a grid."""

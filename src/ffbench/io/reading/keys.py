@@ -52,7 +52,7 @@ def find_keys(survey: Survey, seek_station: bool) -> None:
         ]
         layout.sensor = list(dict.fromkeys(chain(*(needed + stations or sure))))
     if layout.parameter and (unit := first_meaning(survey.free, "unit")):
-        given = np.array(survey.rows.cells[unit].texts(), bool)[survey.rows.cells[unit].codes]
+        given = survey.rows.cells[unit].has_text()
         pair = [labels_of([survey.rows.cells[name]])[0][given] for name in (unit, layout.parameter[0])]
         layout.parameter += [unit] * bool(given.any() and varies(*pair).any())  # two units are two variables
 

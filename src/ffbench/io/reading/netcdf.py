@@ -163,9 +163,8 @@ def _ragged(arrays: dict[str, xr.DataArray], along: str) -> tuple[xr.Variable | 
     """In a ragged dataset, each sample's station, and the stations' dimension."""
     for array in arrays.values():
         if array.attrs.get("sample_dimension") == along:
-            return xr.Variable(along, np.repeat(np.arange(array.size), array.to_numpy().astype(int))), str(
-                array.dims[0]
-            )
+            owners = np.repeat(np.arange(array.size), array.to_numpy().astype(int))
+            return xr.Variable(along, owners), str(array.dims[0])
         if "instance_dimension" in array.attrs:
             return xr.Variable(along, array.to_numpy().astype(int)), array.attrs["instance_dimension"]
     return None, None

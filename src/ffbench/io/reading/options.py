@@ -1,4 +1,4 @@
-"""What a user can tell the reader. Each field is a flag of ``impute`` and ``map``, and a keyword in Python."""
+"""What a user can tell the reader. Each field is a flag of the commands, and a keyword in Python."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ffbench.core.errors import FFBenchError, require
 from ffbench.io.reading.netcdf import MOST_VALUES
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from ffbench.io.reading.stations import Stations
 
 
-def bound_of(stations: Stations, bound: object, is_end: bool) -> np.datetime64:
+def _bound(stations: Stations, bound: object, is_end: bool) -> np.datetime64:
     """On the axis's clock. A bound without an offset is in the files' own time, and a date takes in its whole day."""
     flag, clock = "--end" if is_end else "--start", stations.rows.clocks[0]
     try:
@@ -33,19 +34,34 @@ def bound_of(stations: Stations, bound: object, is_end: bool) -> np.datetime64:
     return wall - clock.offset[np.abs(clock.wall - wall).argmin()] if stations.in_utc else wall
 
 
+def _bounds(stations: Stations, times: NDArray, start: object, end: object) -> tuple[np.datetime64, np.datetime64]:
+    """Those of ``times`` stand in for a bound that is None."""
+    first = times[0] if start is None else _bound(stations, start, False)
+    return first, times[-1] if end is None else _bound(stations, end, True)
+
+
+def _within(stations: Stations, times: NDArray, first: np.datetime64, last: np.datetime64) -> NDArray:
+    steps = np.flatnonzero((first <= times) & (times <= last))
+    walls = pd.DatetimeIndex(stations.walls[[0, -1]])
+    require(len(steps), f"No step lies between --start and --end; the files run from {walls[0]} to {walls[1]}.")
+    return steps
+
+
+def steps_between(stations: Stations, times: NDArray, start: object, end: object) -> NDArray:
+    """The indices of the ``times`` from ``start`` to ``end``."""
+    return _within(stations, times, *_bounds(stations, times, start, end))
+
+
 def spanning(stations: Stations, start: object, end: object) -> Stations:
     axis = stations.axis
-    first = axis.times[0] if start is None else bound_of(stations, start, False)
-    last = axis.times[-1] if end is None else bound_of(stations, end, True)
+    first, last = _bounds(stations, axis.times, start, end)
     low, high = np.floor(axis.positions(np.array([first, last]))).astype(int).tolist()
     require(
         (max(high, axis.count) - min(low, 0)) * len(stations.sensors) * len(stations.variables) <= MOST_VALUES,
         "With --start and --end there are over 200 million values; ask for a shorter period.",
     )
     times = replace(axis, start=axis.start + low * axis.step.length, count=max(high - low + 1, 0)).times
-    inside = np.flatnonzero((first <= times) & (times <= last)) + low
-    walls = pd.DatetimeIndex(stations.walls[[0, -1]])
-    require(len(inside), f"No step lies between --start and --end; the files run from {walls[0]} to {walls[1]}.")
+    inside = _within(stations, times, first, last) + low
     before, stop = max(-int(inside[0]), 0), int(inside[-1]) + 1
     axis = replace(axis, start=axis.start - before * axis.step.length, count=before + max(stop, axis.count))
     timing = replace(stations.timing, axis=axis, place=stations.timing.place + before)

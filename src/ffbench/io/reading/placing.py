@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ffbench.core.errors import require
+from ffbench.core.errors import FFBenchError, require
 from ffbench.io.reading.columns import Column, first_rows, joined, labels_of, tally, varies
 from ffbench.io.reading.layout import Layout
 from ffbench.io.reading.names import identity, listing, means
@@ -49,7 +49,8 @@ class Network:
         require(len(names) <= MOST_STATIONS, f"{len(names):,} stations are over the limit of 10,000; check --sensor.")
         if not names[0]:
             row = rows.where(int(sensor_of.argmin()))
-            require(False, f"{row} names no station under '{listing(layout.sensor)}'; fill it in, or change --sensor.")
+            keys = listing(layout.sensor)
+            raise FFBenchError(f"{row} names no station under '{keys}'; fill it in, or change --sensor.")
         return cls(sensor_of, names, np.full((len(names), 2), np.nan), np.arange(len(names)))
 
     def place(self, rows: Rows, layout: Layout, profiles: Profiles, sites: Sites | None, everyone: bool) -> None:
@@ -89,9 +90,8 @@ class Network:
                 self._split(table, index, tolerance, rows.notes)
             self.sensor_of = table["sensor"].to_numpy(np.int32)[visit][:, None]
         ordered = table.dropna().sort_values("x")
-        middles = ordered[
-            ordered.groupby("sensor")["rows"].transform(lambda rows: rows.cumsum() >= rows.sum() / 2).astype(bool)
-        ]
+        past_half = ordered.groupby("sensor")["rows"].transform(lambda rows: rows.cumsum() >= rows.sum() / 2)
+        middles = ordered[past_half.astype(bool)]
         self.coordinates = middles.groupby("sensor")[["x", "y"]].first().reindex(range(len(self.names))).to_numpy()
 
     def _split(self, table: pd.DataFrame, index: int, tolerance: float, notes: list[str]) -> None:
@@ -108,9 +108,8 @@ class Network:
             return
         stays = [stay for stay in stays if stay["rows"].sum() > 1]  # a single row elsewhere is a slip
         for number, stay in enumerate(stays[1:], 2):
-            table.loc[
-                stay.index.union(own.index[own["x"].isna() & (own["start"] >= stay["start"].min())]), "sensor"
-            ] = len(self.names)
+            unplaced = own.index[own["x"].isna() & (own["start"] >= stay["start"].min())]
+            table.loc[stay.index.union(unplaced), "sensor"] = len(self.names)
             self.names, self.home = [*self.names, f"{name} ({number})"], np.r_[self.home, index]
             notes.append(f"{name} moves on {stay['start'].min()}, and counts as '{self.names[-1]}' at its new place.")
 

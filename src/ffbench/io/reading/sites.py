@@ -51,9 +51,9 @@ def read_degrees(cell: str) -> float:
         parts[-1] += packed[4] or ""
     numbers = [float(part) for part in parts]
     size = sum(number / 60**place for place, number in enumerate(numbers))
-    return (
-        math.nan if max(numbers[1:], default=0) > 60 else -size if found["sign"] == "-" or side in ("S", "W") else size
-    )
+    if max(numbers[1:], default=0) > 60:
+        return math.nan
+    return -size if found["sign"] == "-" or side in ("S", "W") else size
 
 
 def read_places(columns: Cells, decimal: str | None) -> tuple[NDArray, NDArray, str | None]:
@@ -65,9 +65,8 @@ def read_places(columns: Cells, decimal: str | None) -> tuple[NDArray, NDArray, 
         # Degrees have no thousands, so each of their commas is a decimal mark.
         numbers, kinds = read_cells(column, "." if degrees else decimal or decimal_mark(pair))
         given, texts = (kinds != Kind.BLANK) & ~sure_codes(numbers), column.texts()
-        for index in np.flatnonzero(
-            given & ((kinds != Kind.NUMBER) | (degrees & np.array([("," in each or " " in each) for each in texts])))
-        ):
+        has_parts = np.array([degrees and ("," in each or " " in each) for each in texts])
+        for index in np.flatnonzero(given & ((kinds != Kind.NUMBER) | has_parts)):
             numbers[index] = read_degrees(texts[index]) if degrees else np.nan
         wrong = given & ~(np.abs(numbers) <= (most if degrees else np.inf))
         if wrong.any():
@@ -84,9 +83,8 @@ def covariates(profiles: Iterable[Profile], rows: NDArray) -> dict[str, NDArray]
     for profile in (each for each in profiles if each.numeric and each.share):
         values, levels = profile.values(rows), profile.levels
         if means(profile.name, "elevation") and "elevation" not in found:
-            found["elevation"] = values * (
-                0.3048 if re.search(r"\b(ft|feet)\b", words(profile.name + " " + profile.unit)) else 1
-            )
+            in_feet = re.search(r"\b(ft|feet)\b", words(f"{profile.name} {profile.unit}"))
+            found["elevation"] = values * (0.3048 if in_feet else 1)
             continue
         counted = (np.diff(levels) == 1).all() or (levels[0] >= 1000 and len(str(levels[0])) == len(str(levels[-1])))
         is_id = (
@@ -140,9 +138,7 @@ class Sites:
         require(not (strict and fault), f"{fault}; write it as a decimal number, or name the columns x and y.")
         require(placed.any() or fault, f"{sheet.name} has no row with both coordinates; fill them in.")
         others = {name: column for name, column in sheet.cells.items() if name not in pair}
-        rows = np.flatnonzero(
-            placed | (np.any([np.array(each.texts(), bool)[each.codes] for each in others.values()], 0) & (not strict))
-        )
+        rows = np.flatnonzero(placed if strict else placed | np.any([each.has_text() for each in others.values()], 0))
         labels = {
             name: np.array(column.texts(), object)[column.codes[rows]].tolist() for name, column in others.items()
         }

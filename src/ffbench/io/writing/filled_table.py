@@ -18,7 +18,6 @@ from ffbench.io.reading.stations import Stations
 from ffbench.io.writing.added_rows import AddedRows
 from ffbench.io.writing.table_files import Block, Part, frame_of, write_blocks
 
-__all__ = ["SUFFIXES", "FilledTable", "filled_table", "require_room"]
 type Cells = tuple[NDArray, NDArray, NDArray]
 """The rows (N,) and columns (N,) of single cells of ``Stations.numbers``, and their estimates (N, 3)."""
 
@@ -34,21 +33,16 @@ def require_room(stations: Stations) -> None:
             )
 
 
-def filled_table(
-    stations: Stations, filled: NDArray, replaced: NDArray | None = None, cells: Cells | None = None
-) -> FilledTable:
-    """The table with the estimates and intervals of ``filled`` (S, T, V, 3) in its gaps.
-
-    A cell whose estimate is NaN stays empty. Readings under ``replaced`` (S, T, V) count as gaps. ``cells`` win
-    over the estimates of their steps.
-    """
-    return FilledTable(stations, filled, replaced, cells)
-
-
 class FilledTable:
-    """Rows in the order of station, variable and time. :meth:`save` never holds more than a block of them."""
+    """The table with the estimates and intervals of ``filled`` (S, T, V, 3) in its gaps, by station, variable and time.
 
-    def __init__(self, stations: Stations, filled: NDArray, replaced: NDArray | None, cells: Cells | None) -> None:
+    A cell whose estimate is NaN stays empty. Readings under ``replaced`` (S, T, V) count as gaps. ``cells`` win over
+    the estimates of their steps. :meth:`save` never holds more than a block of rows.
+    """
+
+    def __init__(
+        self, stations: Stations, filled: NDArray, replaced: NDArray | None = None, cells: Cells | None = None
+    ) -> None:
         self.stations, self.filled, self.replaced = stations, filled, replaced
         self._single: dict[int, pd.DataFrame] = {}
         if cells is not None:
@@ -159,22 +153,18 @@ class FilledTable:
             compass |= own & variables[index].compass
             if variables[index].lowest > 0 and variables[index].highest == turn:  # north is a whole turn, not 0
                 estimate[own & (estimate < 0.5)] = turn
-        numbers = np.where(is_gap, estimate, readings)
+        numbers, flags = np.where(is_gap, estimate, readings), (estimated, low, high)
         if given is None:
-            return Part(None, numbers), (estimated, low, high)
+            return Part(None, numbers), flags
         given = Column(np.where(is_gap & (place[2] >= 0), -1, given.codes), given.cells)
         if any(each.compass for each in variables) and self._is_worded(place[2]):
             points = np.nan_to_num(estimate / 22.5).round().astype(int) % len(COMPASS)
             codes = np.where(compass & estimated, len(given.cells) + points, given.codes)
             cells = pd.concat([pd.Series(given.cells), pd.Series(COMPASS, dtype="str")]).array
-            return Part(Column(codes, cells), numbers if self.stations.layout.parameter else None), (
-                estimated,
-                low,
-                high,
-            )
+            return Part(Column(codes, cells), numbers if self.stations.layout.parameter else None), flags
         if given.cells.dtype.kind == "f":
             numbers = numbers.astype(given.cells.dtype.numpy_dtype)
-        return Part(given if isinstance(given.cells.dtype, pd.StringDtype) else None, numbers), (estimated, low, high)
+        return Part(given if isinstance(given.cells.dtype, pd.StringDtype) else None, numbers), flags
 
     def _is_worded(self, variable: NDArray) -> bool:
         return bool(self.stations.layout.parameter) or self.stations.variables[variable[0]].compass

@@ -18,10 +18,8 @@ from numpy.typing import NDArray
 from ffbench.core.errors import require
 from ffbench.core.formulas import as_text
 from ffbench.io.reading.columns import Column, blocks
-from ffbench.io.reading.files import beside, ending_of
 from ffbench.io.reading.sheets import PARQUET, TEXT
 
-__all__ = ["FORMATS", "Part", "beside", "ending_of", "frame_of", "require_fits", "write_blocks", "write_table"]
 EXCEL_ROWS = 2**20 - 1
 FORMATS = (*TEXT, *PARQUET, ".xlsx")
 _HARMLESS = re.compile(r"[-+]?(\d[\d.,' ]*([eE][-+]?\d+)? ?[A-Za-z*#]{0,2}|[\d.,]*) *|'[-=+@'].*", re.DOTALL)

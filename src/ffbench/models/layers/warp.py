@@ -32,9 +32,8 @@ class Warp(nn.Module):
             self.centre[channel], self.spread[channel] = readings.mean(), readings.std(correction=0).item() or 1.0
 
     def forward(self, values: Tensor) -> Tensor:
-        return (
-            torch.where(self.shift > 0, (values.clamp(min=0) + self.shift).log(), values) - self.centre
-        ) / self.spread
+        warped = torch.where(self.shift > 0, (values.clamp(min=0) + self.shift).log(), values)
+        return (warped - self.centre) / self.spread
 
     def inverse(self, warped: Tensor) -> Tensor:
         """Back to original units, for (..., C)."""

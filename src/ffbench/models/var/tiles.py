@@ -11,6 +11,7 @@ import torch
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from ffbench.core.patches import compact_groups
 from ffbench.core.problem import Problem
 from ffbench.core.records import Observations
 from ffbench.models.var.sheet import Sheet
@@ -118,7 +119,7 @@ class Table:
         wanted = wanted[wanted % self.width < self.read]
         positions = self.places[:, :2].repeat(self.width, 0)
         parts = 1 if len(usable) <= WHOLE else -(-len(wanted) // CORE)
-        for core in _compact_groups(positions, wanted, parts) if len(wanted) else ():
+        for core in compact_groups(positions, wanted, parts) if len(wanted) else ():
             others = np.setdiff1d(usable, core)
             if len(usable) > WHOLE:
                 distances, _ = KDTree(positions[core]).query(positions[others])
@@ -135,17 +136,6 @@ class Table:
     @cached_property
     def _tree(self) -> KDTree:
         return KDTree(self.places)
-
-
-def _compact_groups(positions: NDArray, rows: NDArray, count: int) -> list[NDArray]:
-    """``count`` groups of equal size, by cutting across the longer side again and again."""
-    if count == 1:
-        return [rows]
-    own = positions[rows]
-    ordered, cut = rows[own[:, np.ptp(own, axis=0).argmax()].argsort(stable=True)], len(rows) * (count // 2) // count
-    return _compact_groups(positions, ordered[:cut], count // 2) + _compact_groups(
-        positions, ordered[cut:], count - count // 2
-    )
 
 
 class Tiling:

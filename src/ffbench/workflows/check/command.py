@@ -8,12 +8,13 @@ from typing import Any
 import pandas as pd
 
 from ffbench.core.files import require_free, writing
+from ffbench.io.reading.containers import Readings, input_paths
+from ffbench.io.reading.files import beside
 from ffbench.io.reading.options import ReadOptions
 from ffbench.io.reading.reader import read_stations
-from ffbench.io.reading.rows import Readings, paths_of
 from ffbench.io.reading.sites import Table
-from ffbench.io.writing import table_files
 from ffbench.io.writing.own_tables import table_path, write_like
+from ffbench.io.writing.table_files import require_fits
 from ffbench.report.console import print_summary
 from ffbench.workflows.check.tables import events_of, flags_of, totals_of
 from ffbench.workflows.shared.screening import Screening, examined
@@ -67,12 +68,12 @@ def check(
         quiet: Print nothing.
         options: Those of :class:`ffbench.io.reading.options.ReadOptions`.
     """
-    inputs = [*paths_of(readings, sensors), *([Path(sensors)] if isinstance(sensors, str | Path) else [])]
+    inputs = input_paths(readings, sensors)
     if out is not None:
         require_free(_outputs(out), inputs, overwrite)
     stations = read_stations(readings, sensors, ReadOptions(**options))
     if out is not None:
-        table_files.require_fits(Path(out), int(stations.present.sum()), 7)
+        require_fits(Path(out), int(stations.present.sum()), 7)
     if not quiet:
         print_summary(stations.summary(), stations.notes)
     result = Check(examined(stations), inputs)
@@ -86,4 +87,4 @@ def check(
 
 
 def _outputs(out: str | Path) -> list[Path]:
-    return [table_path(out), table_files.beside(Path(out), ".html")]
+    return [table_path(out), beside(Path(out), ".html")]

@@ -16,10 +16,10 @@ from ffbench.core.files import require_free
 from ffbench.core.hiding import gap_lengths
 from ffbench.core.records import Observations
 from ffbench.io.reading.axis import Step
+from ffbench.io.reading.containers import Readings, input_paths
 from ffbench.io.reading.names import identity, listing
 from ffbench.io.reading.options import ReadOptions
 from ffbench.io.reading.reader import read_stations
-from ffbench.io.reading.rows import Readings, paths_of
 from ffbench.io.reading.sites import Table
 from ffbench.io.reading.stations import Stations
 from ffbench.io.writing.filled_table import require_room
@@ -83,7 +83,7 @@ def impute(
     pattern = new_model(model or DEFAULT_MODEL) if model or fitted is None else None
     fit = None if fitted is None else _opened(fitted, pattern)
     require(not (fit and kinds), "A fitted model keeps its variables' kinds; drop --kinds or --fitted.")
-    inputs = [*paths_of(readings, sensors), *(Path(each) for each in (sensors, fitted) if isinstance(each, str | Path))]
+    inputs = input_paths(readings, sensors, fitted)
     if out is not None:
         require_free(list(output_paths(Path(out), None).values()), inputs, overwrite)
     stations = read_stations(readings, sensors, ReadOptions(**options)).spanning(start, end)

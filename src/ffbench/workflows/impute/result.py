@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 
 from ffbench.core.errors import require
 from ffbench.core.files import writing
-from ffbench.io.reading.sheets import NETCDF
+from ffbench.io.reading.containers import flags_of
+from ffbench.io.reading.files import beside
+from ffbench.io.reading.sheets import NETCDF, SUFFIXES
 from ffbench.io.reading.stations import Stations
 from ffbench.io.writing import table_files
-from ffbench.io.writing.filled_table import SUFFIXES, FilledTable, filled_table
+from ffbench.io.writing.filled_table import FilledTable
 from ffbench.workflows.impute.fit import Fit
 
 
@@ -44,7 +46,7 @@ class Imputation:
 
     @cached_property
     def _table(self) -> FilledTable:
-        return filled_table(self.stations, self.estimates, self.replaced, self.cells)
+        return FilledTable(self.stations, self.estimates, self.replaced, self.cells)
 
     @cached_property
     def filled(self) -> pd.DataFrame | xr.Dataset:
@@ -106,5 +108,5 @@ def output_paths(out: Path, stations: Stations | None) -> dict[str, Path]:
         )
         table_files.require_fits(out, series * stations.axis.count, 3 * len(stations.layout.values))
         if stations.layout.wide:
-            paths["flags"] = table_files.beside(out, f".flags{table_files.ending_of(out)}")
-    return paths | {"report": table_files.beside(out, ".html"), "model": table_files.beside(out, ".ckpt")}
+            paths["flags"] = flags_of(out)
+    return paths | {"report": beside(out, ".html"), "model": beside(out, ".ckpt")}

@@ -19,25 +19,27 @@ from ffbench.io.maps.netcdf import write_netcdf
 from ffbench.io.maps.places import Places
 from ffbench.io.maps.table import write_csv
 from ffbench.io.reading.axis import Step
+from ffbench.io.reading.containers import Readings, input_paths
+from ffbench.io.reading.files import beside
 from ffbench.io.reading.names import listing
 from ffbench.io.reading.options import ReadOptions
+from ffbench.io.reading.period import steps_between
 from ffbench.io.reading.reader import read_stations
-from ffbench.io.reading.rows import Readings, paths_of
 from ffbench.io.reading.sheets import NETCDF
 from ffbench.io.reading.sites import Sites, Table
 from ffbench.io.reading.stations import Stations
-from ffbench.io.writing.table_files import beside
 from ffbench.models import Model
 from ffbench.report.console import print_errors, print_summary
 from ffbench.workflows.mapping.covariates import Rasters, raster_paths
 from ffbench.workflows.mapping.estimator import Estimator
-from ffbench.workflows.mapping.exceedance import Limits, limits_of
+from ffbench.workflows.mapping.exceedance import limits_of
 from ffbench.workflows.mapping.fitting import DEFAULT_MODEL
 from ffbench.workflows.mapping.layout import RESOLUTION, Layout
 from ffbench.workflows.mapping.notes import add_notes
-from ffbench.workflows.mapping.periods import averaged, steps_between
+from ffbench.workflows.mapping.periods import averaged
 from ffbench.workflows.mapping.variables import fit_variable, reporting, without_fills
 from ffbench.workflows.mapping.view import view_of
+from ffbench.workflows.shared.limits import Limits
 from ffbench.workflows.shared.models import new_model, on_device
 from ffbench.workflows.shared.screening import screened
 
@@ -125,8 +127,7 @@ def map_field(
     pattern = new_model(model or DEFAULT_MODEL)
     training = on_device(device)
     outputs = [out, beside(out, ".png"), beside(out, ".map.html")]
-    named = [Path(each) for each in (sensors, points, mask) if isinstance(each, str | Path)]
-    inputs = [*paths_of(readings, sensors), *named, *rasters.values()]
+    inputs = input_paths(readings, sensors, points, mask, *rasters.values())
     require_free(outputs, inputs, overwrite)
 
     stations = read_stations(readings, sensors, reading)

@@ -1,39 +1,29 @@
 """The probability of exceeding a limit, from a model's calibrated quantiles."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ffbench.core.errors import FFBenchError, require
+from ffbench.core.errors import require
 from ffbench.core.records import QUANTILES
 from ffbench.io.reading.names import listing, pick
 from ffbench.io.reading.variables import Variable
-
-type Limits = float | str | Sequence[float | str] | Mapping[str, float | Sequence[float]]
+from ffbench.workflows.shared.limits import Limits, named_limits
 
 
 def limits_of(limits: Limits | None, variables: Sequence[Variable]) -> dict[str, list[float]]:
     """By variable, from a mapping or from NAME=LIMIT. A number alone will do where there is one variable."""
-    pairs: list[tuple[str, object]]
-    if isinstance(limits, Mapping):
-        pairs = [(name, limit) for name, own in limits.items() for limit in np.atleast_1d(own)]
-    else:
-        pairs = [str(each).rpartition("=")[::2] for each in ([] if limits is None else np.atleast_1d(limits))]
     names = [variable.name for variable in variables if not variable.turn]
     found: dict[str, list[float]] = {}
-    for name, text in pairs:
+    for name, limit in named_limits(() if limits is None else limits, "--exceed"):
         require(names, "A direction cannot exceed a limit; drop --exceed.")
         require(
-            name or len(names) == 1, f"Say which of {listing(names)} has the limit, as in --exceed '{names[0]}={text}'."
+            name or len(names) == 1,
+            f"Say which of {listing(names)} has the limit, as in --exceed '{names[0]}={limit:g}'.",
         )
-        try:
-            limit = float(str(text))
-        except ValueError as error:
-            raise FFBenchError(f"--exceed '{text}' is no number; write it as NAME=50.") from error
-        require(math.isfinite(limit), f"--exceed '{text}' is not finite; give a number.")
         own = found.setdefault(pick(name, names, "--exceed") if name else names[0], [])
         if limit not in own:
             own.append(limit)

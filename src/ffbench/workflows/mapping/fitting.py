@@ -46,7 +46,7 @@ def variable_dataset(
     if values.shape[1] == 1:  # a dataset has two steps or more
         values = np.concatenate([values, np.full_like(values, np.nan)], 1)
     steps = values.shape[1]
-    domain = Domain.around(positions, steps, step.microseconds / 3.6e9, step.per_day, hours_since_1970(start))
+    domain = Domain.around(positions, steps, step.hours, step.per_day, hours_since_1970(start))
     channels = ["sine", "cosine"] if variable.turn else ["value"]
     dataset = station_dataset("map", values, positions, np.arange(steps), channels, domain=domain, static=static)
     return dataset.assign_attrs(directions=[0] if variable.turn else [])

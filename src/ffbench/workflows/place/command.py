@@ -13,22 +13,23 @@ from ffbench.core.errors import require
 from ffbench.core.files import require_free, writing
 from ffbench.core.placement import MOST_CANDIDATES, MOST_NEW, MOST_PRESENT
 from ffbench.io.maps.areas import Area, Polygons
-from ffbench.io.maps.crs import System, parse_crs
+from ffbench.io.maps.crs import DEGREES, System, parse_crs
+from ffbench.io.reading.containers import Readings, input_paths, paths_of
+from ffbench.io.reading.files import beside
 from ffbench.io.reading.grids import Grid, gridded_variables, open_netcdf, read_grid
 from ffbench.io.reading.names import listing
 from ffbench.io.reading.options import ReadOptions
 from ffbench.io.reading.reader import read_stations
-from ffbench.io.reading.rows import Readings, paths_of
 from ffbench.io.reading.sheets import NETCDF
 from ffbench.io.reading.sites import Sites, Table
-from ffbench.io.writing.table_files import beside, write_table
+from ffbench.io.writing.own_tables import table_path
+from ffbench.io.writing.table_files import write_table
 from ffbench.report.console import print_summary
 from ffbench.workflows.mapping.covariates import Rasters, raster_paths
 from ffbench.workflows.place.history import HistoryStudy
 from ffbench.workflows.place.network import NetworkStudy
 from ffbench.workflows.place.study import Places, Study
 
-ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet")
 SHOWN_PRESENT = 3
 
 
@@ -87,14 +88,12 @@ def place(
     )
     if isinstance(readings, xr.DataArray):
         readings = readings.to_dataset(name=readings.name or "value")
-    named = [Path(each) for each in (sensors, candidates, area, targets) if isinstance(each, str | Path)]
-    inputs = [*paths_of(readings, sensors), *named, *rasters.values()]
-    outputs = [] if out is None else [Path(out), beside(Path(out), ".png")]
-    require(out is None or outputs[0].suffix.lower() in ENDINGS, f"-o {out} must end in {', '.join(ENDINGS)}.")
+    inputs = input_paths(readings, sensors, candidates, area, targets, *rasters.values())
+    outputs = [] if out is None else [table_path(out), beside(Path(out), ".png")]
     require_free(outputs, inputs, overwrite)
 
     source = _grid(readings, reading) or read_stations(readings, sensors, reading)
-    crs = parse_crs("EPSG:4326" if source.degrees else stations_crs, "--stations-crs")
+    crs = parse_crs(DEGREES if source.degrees else stations_crs, "--stations-crs")
     polygon = None if area is None else Area.read(area, crs)
     listed = _places(candidates, "--candidates", reading, source.degrees, MOST_CANDIDATES)
     scored = _places(targets, "--targets", reading, source.degrees, MOST_CANDIDATES)

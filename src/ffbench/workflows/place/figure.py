@@ -56,7 +56,6 @@ def _draw_map(axes: Axes, study: Study, variable: str, rmse: float, new: pd.Data
     axes.scatter(places[:, 0], places[:, 1], s=170, c="tab:red", edgecolors="white", label="new, by rank")
     for rank, (x, y) in zip(new["rank"], places, strict=True):
         axes.text(x, y, str(rank), color="white", size=7, weight="bold", ha="center", va="center")
-    aspect = 1 / np.cos(np.radians(plane.centre[1])) if study.degrees else 1
-    axes.set(xlabel=names[0], ylabel=names[1], aspect=aspect)
+    axes.set(xlabel=names[0], ylabel=names[1], aspect=plane.aspect)
     axes.locator_params(nbins=4)
     axes.set_title(variable, parse_math=False)

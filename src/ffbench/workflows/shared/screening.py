@@ -83,7 +83,7 @@ def examined(stations: Stations, thorough: bool = True) -> Screening:
         if variable.turn:
             findings.mark(_past_a_turn(stations, index), IMPOSSIBLE)
             find_stuck_vanes(series, findings)
-        elif variable.kind != "codes":
+        else:
             findings.mark(_past_saturation(variable, series), IMPOSSIBLE)
             find_faults(series, positions, hours, step, findings)
     faulty &= (readings & ~faulty).any(1, keepdims=True)

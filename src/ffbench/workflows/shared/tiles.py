@@ -22,5 +22,4 @@ def tiles(positions: NDArray, steps: int) -> Iterator[tuple[NDArray, slice]]:
 
 def hours_of(axis: Axis) -> tuple[NDArray, float]:
     """The time of each step (T,) and the length of one, in hours."""
-    step = axis.step.microseconds / 3.6e9
-    return hours_since_1970(axis.times[0]) + step * np.arange(axis.count), step
+    return hours_since_1970(axis.times[0]) + axis.step.hours * np.arange(axis.count), axis.step.hours

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from ffbench.core.errors import require, require_share
 from ffbench.core.files import require_free, writing
+from ffbench.io.reading.containers import Readings, input_paths
 from ffbench.io.reading.names import listing
 from ffbench.io.reading.options import ReadOptions
 from ffbench.io.reading.reader import read_stations
-from ffbench.io.reading.rows import Readings, paths_of
 from ffbench.io.reading.sites import Table
 from ffbench.io.reading.stations import Stations
 from ffbench.io.reading.variables import Variable, channel_slices
@@ -22,11 +22,12 @@ from ffbench.models import Model
 from ffbench.report.console import print_summary
 from ffbench.workflows.impute.command import impute
 from ffbench.workflows.impute.kinds import describe, kinds_by_name, with_kinds
+from ffbench.workflows.shared.limits import Limits
 from ffbench.workflows.shared.screening import screened
 from ffbench.workflows.shared.tiles import hours_of
 from ffbench.workflows.summarise.calendar import Calendar
 from ffbench.workflows.summarise.memory import error_shares
-from ffbench.workflows.summarise.request import Limits, Request
+from ffbench.workflows.summarise.request import Request
 from ffbench.workflows.summarise.series import Series
 from ffbench.workflows.summarise.statistics import Statistic
 
@@ -72,7 +73,7 @@ def summarise(
     """
     require_share(complete=complete)
     request = Request.of(by, statistics, over, daily)
-    inputs = [*paths_of(readings, sensors), *([Path(sensors)] if isinstance(sensors, str | Path) else [])]
+    inputs = input_paths(readings, sensors)
     if out is not None:
         require_free([table_path(out)], inputs, overwrite)
     stations = read_stations(readings, sensors, ReadOptions(**options))

@@ -1,18 +1,16 @@
 """What the user asks ``summarise`` for."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from ffbench.core.errors import FFBenchError, require
+from ffbench.core.errors import require
 from ffbench.io.reading.axis import DAY, MONTH, Step
 from ffbench.io.reading.names import listing, pick
 from ffbench.io.reading.variables import Variable
+from ffbench.workflows.shared.limits import Limits, named_limits
 from ffbench.workflows.summarise.statistics import DAILY, Statistic
 
-type Limits = float | str | Sequence[float | str] | Mapping[str, float | Sequence[float]]
 LENGTHS = {"day": DAY, "month": MONTH, "year": 12 * MONTH, "all": math.inf}
 SUITED = {"continuous": ["mean"], "intermittent": ["mean", "total"], "cumulative": ["total"], "codes": []}
 
@@ -32,9 +30,7 @@ class Request:
         require(by in LENGTHS, f"--by is '{by}'; choose from {listing(LENGTHS)}.")
         require(set(statistics) <= {"mean", "total"}, "--statistics takes mean and total; for counts, give --over.")
         require(daily in (None, *DAILY), f"--daily is '{daily}'; choose from {listing(DAILY)}.")
-        if isinstance(over, Mapping):
-            over = [f"{name}={limit}" for name, limits in over.items() for limit in np.ravel(limits)]
-        limits = list(dict.fromkeys(_limit(str(each)) for each in np.ravel(over)))
+        limits = named_limits(over, "--over")
         require(limits or not daily, "--daily counts the days over a limit; give that with --over.")
         return cls(by, statistics, limits, daily)
 
@@ -64,13 +60,3 @@ class Request:
             require(any(wanted), note)
             notes.append(note)
         return wanted
-
-
-def _limit(text: str) -> tuple[str, float]:
-    name, _, number = text.rpartition("=")
-    try:
-        limit = float(number)
-    except ValueError as error:
-        raise FFBenchError(f"--over '{text}' is no limit; write it as 50, or as pm10=50.") from error
-    require(math.isfinite(limit), f"--over '{text}' is no limit; give a finite number.")
-    return name, limit
