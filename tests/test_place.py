@@ -207,3 +207,16 @@ def test_impossible_requests_are_refused(capsys, arguments, message):
     Path("planar.csv").write_text("name,x,y\na,1,2\n")
     assert message in refusal(capsys, "place", "history.nc", "-o", "out.csv", *arguments)
     assert not list(Path().glob("out*"))
+
+
+def test_faulty_readings_and_earlier_estimates_are_not_taken_for_readings():
+    readings, stations, others, _ = network()
+    gappy = readings.iloc[:150, :9].melt("time", var_name="station")
+    closed = (gappy["station"] == "s5") & (gappy["time"] > "2020-03")
+    gappy.loc[closed | (gappy.index == 400), "value"] = np.nan
+    filled = gappy.assign(value=gappy["value"].fillna(10), value_filled=closed, value_low=np.nan, value_high=np.nan)
+    filled.loc[400, "value"] = 5000
+    options = {"count": 1, "candidates": others[:5], "targets": others[5:20], "quiet": True}
+    right, found = (ffbench.place(table, stations, **options) for table in (gappy, filled))
+    assert "s5" not in set(found.present["name"])
+    pd.testing.assert_frame_equal(found.new, right.new)

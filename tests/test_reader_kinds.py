@@ -336,3 +336,11 @@ def test_blocks_make_the_same_table(ending, monkeypatch):
     back = pd.read_csv("out.csv", parse_dates=["time"]) if ending == ".csv" else pd.read_parquet("out.parquet")
     pd.testing.assert_frame_equal(back, table.table, check_dtype=False)
     assert len(back) == 144
+
+
+@pytest.mark.parametrize(
+    ("name", "turn"), [("Windrichtung (Grad)", 360), ("radar wind direction", 360), ("wind_dir_rad", 2 * np.pi)]
+)
+def test_only_the_word_itself_makes_a_direction_radians(name, turn):
+    stations = read(one_station(**{name: np.linspace(0, turn / 4, 48)}))
+    np.testing.assert_allclose(series(stations, f"{name} sine").iloc[[0, -1]], [0, 1], atol=1e-9)

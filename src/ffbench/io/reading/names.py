@@ -41,6 +41,7 @@ MEANINGS = {
     "label": r"(.* )?(id|code|nr)|(id|code) \D+|poc",
     "record": r"|no|n|index|row|rec(ord)?( \w+)?|seq\w*|line|column \d+|unnamed \d+",
     "angle": _has(r"wd|wdir|\w*wind ?dir\w*|windrichtung|direction|dir|drct|ddd?|heading|azimuth"),
+    "radians": _has("rad|radians?"),
     "humidity": _has("rh|humidity|feuchte"),
     "quantity": _has(
         r"pm ?\d*|p[12]|no[2x]?|o3|ozone|so2|co2?|nh3|ch4|voc|aqi|t|t(a|air|max|min|avg)|temp|\w*temperatur\w*|rh|"

@@ -40,7 +40,7 @@ class Variable:
     @classmethod
     def of(cls, name: str, readings: NDArray, angle: bool, compass: bool) -> Variable:
         lowest, highest = float(readings.min()), float(readings.max())
-        radians = "rad" in name.lower() or (3 < highest < 6.3 and (readings % 1).any())
+        radians = means(name, "radians") or (3 < highest < 6.3 and (readings % 1).any())
         turn = (2 * math.pi if radians else 360.0) if angle else 0.0
         spread = float(readings.std()) if highest > lowest else 0.0
         return cls(name, turn, compass, lowest, highest, max(3 - math.floor(math.log10(spread or 1)), 0))

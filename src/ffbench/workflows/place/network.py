@@ -23,7 +23,9 @@ from ffbench.models.gp import GaussianProcess
 from ffbench.regimes.split import observations
 from ffbench.workflows.mapping.covariates import Covariates
 from ffbench.workflows.mapping.fitting import variable_dataset
+from ffbench.workflows.mapping.variables import without_fills
 from ffbench.workflows.place.study import Expected, Places, Study
+from ffbench.workflows.shared.screening import screened
 
 LEAST_STATIONS = 4
 RECENT = 0.2
@@ -90,8 +92,9 @@ class NetworkStudy(Study):
         self._positions, self._static = stations.plane.positions(self.coordinates), static
 
         self.covariances, self.reading, self._scales, checks, skipped = {}, {}, {}, [], []
+        readings = without_fills(stations, screened(stations).values)[0]
         for variable, part in zip(stations.variables, channel_slices(stations.variables), strict=True):
-            values = stations.values[located, :, part.start]
+            values = readings[located, :, part.start]
             reporting, recent = _reporting(values)
             if variable.turn or recent.sum() < LEAST_STATIONS or np.nanmin(values) == np.nanmax(values):
                 skipped.append(variable.name)
