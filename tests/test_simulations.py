@@ -1,5 +1,7 @@
 import subprocess
 import sys
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pytest
@@ -55,6 +57,46 @@ def test_a_finer_truth_is_four_times_closer_to_the_exact_wave():
 def test_a_finer_truth_has_the_same_noise():
     coarse, fine = (ShallowWater(**SMALL, refine=refine).load() for refine in (1, 2))
     np.testing.assert_allclose(fine["readings"] - fine["clean"], coarse["readings"] - coarse["clean"], atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", [Heat, ShallowWater, partial(PollutionSim, inputs="generated")])
+def test_more_sensors_add_to_a_network_and_change_none_of_its_readings(kind):
+    few, usual, many = (kind(**SMALL, **change).load() for change in ({"sensors": 5}, {}, {"sensors": 256}))
+    assert few.attrs["sigma"] == usual.attrs["sigma"] == many.attrs["sigma"]
+    assert usual.attrs["sigma"] == pytest.approx(float(abs(usual["clean"]).max()) / 10)
+    for smaller in (few, usual):
+        assert smaller["readings"].equals(many["readings"][: smaller.sizes["sensor"]])
+    assert len(set(zip(many["x"].to_numpy(), many["y"].to_numpy(), strict=True))) == 256
+
+
+def test_the_limited_scheme_keeps_a_puff_that_the_upwind_scheme_smears():
+    @dataclass
+    class Puff(PollutionSim):
+        def hidden_inputs(self):
+            x, y = self.nodes
+            return {"start": puff(x, y, 0), "source_map": 0 * x * y}
+
+    def puff(x, y, t):
+        variance = 0.08**2 + 2 * 3e-4 * t
+        return 0.08**2 / variance * np.e ** (-((x - 0.35 - t) ** 2 + (y - 0.6 + t / 2) ** 2) / (2 * variance))
+
+    wind, axis = Wind(1.0, -0.5, 0, 0, direction_swing=0, direction_noise=0), np.linspace(0, 1, 30)
+    solvers = [{}, {"refine": 2}, {"scheme": "limited"}, {"scheme": "limited", "refine": 2}]
+    datasets = [
+        Puff(grid=30, frames=40, duration=0.25, inputs="generated", wind=wind, **each).load() for each in solvers
+    ]
+    errors = [float(abs(each["field"][-1, ..., 0] - puff(axis[:, None], axis, 0.25)).max()) for each in datasets]
+    assert errors == sorted(errors, reverse=True)
+    assert errors[-1] < 0.06 < 0.4 < errors[0]
+    assert len({each.attrs["sigma"] for each in datasets}) == 1
+    assert datasets[-1]["field"].min() >= 0
+
+
+def test_a_stated_error_speeds_up_and_turns_the_stated_wind():
+    true, stated = (PollutionSim(**SMALL, inputs="generated", stated_error=error).load() for error in (0, 0.1))
+    assert stated["readings"].equals(true["readings"])
+    before, after = (np.array(each.attrs["equation"]["wind"]) @ [1, 1j] for each in (true, stated))
+    np.testing.assert_allclose(after / before, 1.1 * np.exp(0.1j))
 
 
 def test_a_stated_error_changes_what_models_are_told_and_not_the_data():

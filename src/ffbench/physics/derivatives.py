@@ -39,6 +39,23 @@ class FiniteDifferences:
 
 
 @dataclass(frozen=True)
+class LimitedDifferences(FiniteDifferences):
+    """Third-order upwind-biased transport with Koren's limiter, which makes no new extremes. Edges do not wrap."""
+
+    def transport(self, field: Tensor, velocity: Tensor, axis: int) -> Tensor:
+        dim = axis - 2
+        if velocity < 0:
+            return self.transport(field.flip(dim), -velocity, axis).flip(dim)
+        size = field.shape[dim]
+        first, last = field.narrow(dim, 0, 1), field.narrow(dim, size - 1, 1)
+        rises = field.diff(dim=dim, prepend=first, append=last)
+        behind, ahead = rises.narrow(dim, 0, size), rises.narrow(dim, 1, size)
+        highest, lowest = behind.minimum(ahead).clamp(min=0), behind.maximum(ahead).clamp(max=0)
+        faces = field + (behind / 6 + ahead / 3).clamp(lowest, highest)
+        return faces.diff(dim=dim, prepend=first) * (velocity / self.spacing)
+
+
+@dataclass(frozen=True)
 class Spectral:
     """Exact derivatives of the complex amplitudes (K,) of plane waves with ``wavevectors`` (K, 2)."""
 

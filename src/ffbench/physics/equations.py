@@ -172,6 +172,10 @@ class TransportEquation(Equation):
     def _wind(self) -> Tensor:
         return torch.tensor(self.wind, dtype=torch.float64)
 
+    @cached_property
+    def _fastest(self) -> float:
+        return float(self._wind.abs().sum(1).max())
+
     def velocity(self, t: Tensor) -> Tensor:
         """The wind (..., 2) at times (...)."""
         step = (t.detach() / self.time_step).clamp(0, len(self.wind) - 1)
@@ -199,7 +203,7 @@ class TransportEquation(Equation):
         return self.sponge_rate * self.sponge(x, y)
 
     def longest_step(self, spacing: float) -> float:
-        return 1 / (float(self._wind.abs().sum(1).max()) / spacing + 4 * self.diffusivity / spacing**2 + 1e-12)
+        return 1 / (self._fastest / spacing + 4 * self.diffusivity / spacing**2 + 1e-12)
 
 
 def equation_from(description: dict[str, Any]) -> Equation:

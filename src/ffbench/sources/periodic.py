@@ -2,13 +2,12 @@
 
 import math
 from abc import abstractmethod
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from ffbench.core.domain import Domain
@@ -26,8 +25,6 @@ class PeriodicSimulation(Simulation):
         start: The starting field: ``paper``, ``random``, or the path of a .npy array of shape (grid, grid).
         start_seed: The seed of a random start.
         start_length: The length scale of a random start, and the width of the shallow-water bump.
-        refine: Solve on a grid this many times finer, with as many substeps as its CFL limit needs, and read the result
-            at the usual nodes and times with the usual noise.
     """
 
     update_order: ClassVar[tuple[int, ...]] = (0,)
@@ -35,13 +32,11 @@ class PeriodicSimulation(Simulation):
     start: str = "paper"
     start_seed: int = 0
     start_length: float = 0.08
-    refine: int = 1
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_positive(start_length=self.start_length)
         require_at_least(0, start_seed=self.start_seed)
-        require(1 <= self.refine <= 8, f"refine is {self.refine}; set it between 1 and 8.")
 
     @property
     def nodes(self) -> tuple[Tensor, Tensor]:
@@ -54,9 +49,6 @@ class PeriodicSimulation(Simulation):
     def domain(self) -> Domain:
         period = self.grid * self.spacing
         return Domain((0.0, 0.0), (period, period), self.frames, self.time_step, periodic=True)
-
-    def noise_level(self, clean: NDArray) -> float:
-        return super().noise_level(clean) if self.refine == 1 else replace(self, refine=1).load().attrs["sigma"]
 
     def hidden_inputs(self) -> dict[str, Tensor]:
         if self.start == "paper":

@@ -3,8 +3,8 @@
 import math
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, ClassVar
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -31,9 +31,13 @@ class Simulation(Source):
         frames: Time steps, at linspace(0, duration, frames).
         duration: The simulated time.
         sensors: The number of sensors, placed on random nodes.
-        noise: The noise's standard deviation as a share of the largest clean reading.
+        noise: The noise's standard deviation as a share of the largest clean reading of the reference sensors.
         seed: The seed of the sensors' places and their noise.
         stated_error: Models are told coefficients that are off by this share; the simulation uses the true ones.
+        refine: Solve on a grid this many times finer, with as many substeps as its CFL limit needs, and read the result
+            at the usual nodes and times with the usual noise.
+        reference_sensors: The size of the network that sets the noise. A smaller network is its first sensors, and a
+            larger one adds to it. With None, each number of sensors has places and a noise level of its own.
     """
 
     name: ClassVar[str]
@@ -45,12 +49,17 @@ class Simulation(Source):
     noise: float = 0.1
     seed: int = 42
     stated_error: float = 0.0
+    refine: int = 1
+    reference_sensors: int | None = 20
 
     def __post_init__(self) -> None:
         require_at_least(4, grid=self.grid, frames=self.frames)
         require_at_least(0, noise=self.noise, seed=self.seed)
         require_at_least(-0.9, stated_error=self.stated_error)
         require_positive(duration=self.duration, sensors=self.sensors)
+        require(1 <= self.refine <= 8, f"refine is {self.refine}; set it between 1 and 8.")
+        if self.reference_sensors is not None:
+            require_positive(reference_sensors=self.reference_sensors)
         require(self.sensors <= self.grid**2, f"{self.sensors} sensors do not fit on the grid; raise grid.")
         require(
             self.grid**2 * self.frames <= MOST_NODE_FRAMES,
@@ -67,8 +76,8 @@ class Simulation(Source):
 
     @property
     def nodes(self) -> tuple[Tensor, Tensor]:
-        """x (grid, 1) and y (1, grid)."""
-        axis = torch.linspace(0, 1, self.grid, dtype=torch.float64)
+        """x (n, 1) and y (1, n) of the grid that the equation is solved on."""
+        axis = torch.linspace(0, 1, (self.grid - 1) * self.refine + 1, dtype=torch.float64)
         return axis[:, None], axis[None, :]
 
     @property
@@ -95,11 +104,20 @@ class Simulation(Source):
         """The state one step after time ``t``."""
 
     def sensor_nodes(self, rng: np.random.Generator) -> NDArray:
-        """The sensors' node numbers, grid × i + j with i along x."""
-        return rng.choice(self.grid**2, self.sensors, replace=False)
+        """The reference sensors' node numbers, grid × i + j with i along x."""
+        return rng.choice(self.grid**2, min(self.reference_sensors or self.sensors, self.grid**2), replace=False)
 
-    def noise_level(self, clean: NDArray) -> float:
-        return self.noise * float(np.abs(clean).max())
+    def sensor_count(self, reference: int) -> int:
+        """How many sensors there are, given the number of reference sensors."""
+        return self.sensors
+
+    def with_usual_solver(self) -> Self:
+        """The simulation whose noise this one shares."""
+        return replace(self, refine=1)
+
+    def stated_equation(self, equation: Equation) -> dict[str, Any]:
+        """What models are told."""
+        return equation.describe(self.stated_error)
 
     def recipe(self, equation: Equation) -> dict[str, Any]:
         """What decides the field, beside its shape and the hidden inputs."""
@@ -118,10 +136,11 @@ class Simulation(Source):
         field = cached_field(self.name, self.recipe(equation) | inputs, shape, self._simulate(equation, inputs))
 
         rng = np.random.default_rng(self.seed)
-        i, j = np.divmod(self.sensor_nodes(rng), self.grid)
+        reference = self.sensor_nodes(rng)
+        sigma = self._noise_level(field, reference)
+        i, j = np.divmod(self._network(reference), self.grid)
         clean = np.array(field[:, i, j, :1]).transpose(1, 0, 2)
-        sigma = self.noise_level(clean)
-        readings = clean + rng.normal(0, sigma, clean.shape)
+        readings = clean + rng.normal(0, sigma, clean.shape)  # sensor by sensor, so each keeps its noise in any network
 
         axis, times = np.linspace(0, 1, self.grid), np.linspace(0, self.duration, self.frames)
         positions = np.stack([axis[i], axis[j]], 1)
@@ -132,12 +151,23 @@ class Simulation(Source):
         dataset = dataset.assign({"clean": (READING, clean), "field": (FIELD, field), **maps})
         dataset = dataset.assign_coords(grid_x=axis, grid_y=axis, component=list(equation.channels))
         dataset.coords["component_unit"] = "component", [DIMENSIONLESS] * len(equation.channels)
-        return dataset.assign_attrs(equation=equation.describe(self.stated_error), sigma=sigma)
+        return dataset.assign_attrs(equation=self.stated_equation(equation), sigma=sigma)
+
+    def _network(self, reference: NDArray) -> NDArray:
+        """The sensors' nodes: the first of one order that begins with ``reference``, so that networks are nested."""
+        others = np.setdiff1d(np.arange(self.grid**2), reference)
+        order = np.concatenate([reference, np.random.default_rng([self.seed, 1]).permutation(others)])
+        return order[: self.sensor_count(len(reference))]
+
+    def _noise_level(self, field: NDArray, reference: NDArray) -> float:
+        if (usual := self.with_usual_solver()) != self:
+            return usual.load().attrs["sigma"]
+        i, j = np.divmod(reference, self.grid)
+        return self.noise * float(np.abs(field[:, i, j, 0]).max())
 
     def _on_grid(self, values: Tensor) -> Tensor:
-        """Values that may have been computed on a finer grid, at this grid's nodes."""
-        stride = len(values) // self.grid
-        return values[::stride, ::stride]
+        """Values on the solver's grid, at this grid's nodes."""
+        return values[:: self.refine, :: self.refine]
 
     def _simulate(self, equation: Equation, inputs: dict[str, Tensor]) -> Iterator[Tensor]:
         start = inputs["start"]
