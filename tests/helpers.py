@@ -35,8 +35,6 @@ TINY = {
     "periods": 4,
     "heads": 2,
     "margin": 6,
-    "source_nodes": 3,
-    "grids": [8],
 }
 
 

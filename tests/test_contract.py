@@ -67,7 +67,7 @@ PAIRS = [
 @pytest.mark.parametrize(("name", "regime"), PAIRS)
 def test_trains_reloads_and_does_not_leak(name, regime):
     model = tiny_model(name)
-    dataset = REGIMES[regime]("physics" in model["init_args"] or name == "assimilation")
+    dataset = REGIMES[regime]("physics" in model["init_args"] or name in ("assimilation", "forcing"))
     folder = fit("first", dataset, model)
 
     table = scores(folder)

@@ -7,7 +7,7 @@ import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
 
 from ffbench.core.errors import require
-from ffbench.core.records import MEDIAN, EvaluationBatch, Prediction
+from ffbench.core.records import MEDIAN, EvaluationBatch
 from ffbench.evaluation.bootstrap import SUMS
 from ffbench.evaluation.metric import BlockErrors
 from ffbench.evaluation.results import Outcome, Results
@@ -41,9 +41,7 @@ class Evaluation(Callback):
         answer = torch.cat(answers, -1)[:, : len(targets.variables)].cpu()
         self._finite &= bool(answer.isfinite().all())
         is_reading = isinstance(targets, Readings)
-        # Intervals describe readings, noise included, so they are not scored against the clean field.
-        scored = prediction if is_reading else Prediction(prediction.mean)
-        self._metrics[batch.group].update(scored, targets.truth(batch.chunk))
+        self._metrics[batch.group].update(prediction, targets.truth(batch.chunk), use_median=is_reading)
         if len(answer) and (is_reading or targets.regime is None):
             self._kept.append((batch.group, batch.chunk.start, answer))
 

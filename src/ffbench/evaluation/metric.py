@@ -22,7 +22,8 @@ class BlockErrors(Metric):
         super().__init__(compute_with_cache=False)
         self.add_state("sums", torch.zeros(blocks, channels, len(SUMS), dtype=torch.float64), "sum")
 
-    def update(self, prediction: Prediction, truth: Truth) -> None:
+    def update(self, prediction: Prediction, truth: Truth, use_median: bool = True) -> None:
+        """With ``use_median``, the absolute error is that of the median, if the prediction has quantiles."""
         values = truth.values.to(self.sums)
         mean = prediction.mean[:, : values.shape[1]].to(values)
         terms = {"squared_error": (mean - values).square(), "absolute_error": (mean - values).abs()}
@@ -32,7 +33,9 @@ class BlockErrors(Metric):
         if prediction.quantiles is not None:
             quantiles = prediction.quantiles[:, : values.shape[1]].to(values)
             low, median, high = quantiles[..., [0, MEDIAN, -1]].unbind(-1)
-            terms |= {"absolute_error": (median - values).abs(), "quantile_loss": quantile_loss(quantiles, values)}
+            if use_median:
+                terms["absolute_error"] = (median - values).abs()
+            terms["quantile_loss"] = quantile_loss(quantiles, values)
             terms |= {"covered": ((low <= values) & (values <= high)).to(values), "interval_width": high - low}
         terms["n"], absent = torch.ones_like(values), torch.full_like(values, torch.nan)
         stacked = torch.stack([terms.get(name, absent) for name in SUMS], -1)

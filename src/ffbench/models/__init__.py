@@ -8,6 +8,7 @@ from ffbench.models.control import Control
 from ffbench.models.fieldformer.gamma import FieldFormerGamma
 from ffbench.models.fieldformer.mlp import FieldFormerMLP
 from ffbench.models.fieldformer.model import FieldFormer
+from ffbench.models.forcing import KnownForcing
 from ffbench.models.fourier_mlp import FourierMLP
 from ffbench.models.gp.model import GaussianProcess
 from ffbench.models.hybrid.model import Hybrid
@@ -45,6 +46,7 @@ __all__ = [
     "Hybrid",
     "ImputeFormer",
     "InverseDistance",
+    "KnownForcing",
     "Kriging",
     "Linear",
     "Mean",

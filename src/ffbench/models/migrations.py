@@ -99,6 +99,28 @@ def _to_format_3(checkpoint: Plain) -> None:
     data = history["config"].get("data")
     if data and data["class_path"].startswith("ffbench.") and data["class_path"].endswith(".Holdout"):
         data.setdefault("init_args", {})["validation_share"] = 0.0
+    _keep_simulated_noise(data or {})
+    _keep_assimilation(checkpoint)
+
+
+def _keep_simulated_noise(data: Plain) -> None:
+    """A simulation's noise followed its own sensors, however many they were."""
+    source = data.get("init_args", {}).get("source")
+    arguments = source.get("init_args", {}) if isinstance(source, dict) else {}
+    if {"sensors", "noise", "stated_error"} <= arguments.keys():
+        arguments["reference_sensors"] = None
+
+
+def _keep_assimilation(checkpoint: Plain) -> None:
+    """It used all of its modes, the upwind solver, and the calibration of readings on the field too."""
+    history = checkpoint["ffbench"]
+    model = history["config"]["model"]
+    for weights in [checkpoint["state_dict"], *(fold.get("weights", {}) for fold in history["folds"])]:
+        if "basis.settings" in weights:
+            model["init_args"] = {"modes": 10, "grids": [24, 32, 48]} | model.get("init_args", {})
+            weights["basis.widening"] = weights["calibration.scale"][0, -1].nan_to_num(1.0)
+        if "basis.dispersion" in weights:
+            weights |= {"basis.modes": torch.tensor(model["init_args"]["modes"]), "basis.misfit": torch.tensor(0.0)}
 
 
 STEPS = (_to_format_2, _to_format_3)

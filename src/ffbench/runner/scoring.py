@@ -15,14 +15,26 @@ from ffbench.evaluation import record
 from ffbench.evaluation.callback import Evaluation
 from ffbench.evaluation.environment import environment
 from ffbench.evaluation.results import Outcome, Results
-from ffbench.models import InverseDistance, Linear, Mean, Model, Smoother, SpaceTime
+from ffbench.models import InverseDistance, KnownForcing, Linear, Mean, Model, Smoother, SpaceTime
+from ffbench.models.assimilation.scope import solvable_equation
 from ffbench.models.checkpoint import CURVE, Fold, History
 from ffbench.models.past_covariance import PastCovariance
 from ffbench.models.progress import Progress
-from ffbench.regimes.split import fingerprint
+from ffbench.regimes.split import Split, fingerprint
+from ffbench.regimes.targets import FieldPoints
 from ffbench.runner.parser import Runner
 
 CONTROLS = (Mean, Linear, Smoother, InverseDistance, SpaceTime)
+
+
+def _controls(split: Split) -> list[type[Model]]:
+    """Those of every run, and those that past fields or a known equation make possible."""
+    kinds: list[type[Model]] = [*CONTROLS]
+    if split.training_record.past is not None:
+        kinds.append(PastCovariance)
+    if any(isinstance(targets, FieldPoints) for targets in split.test_targets) and solvable_equation(split.problem):
+        kinds.append(KnownForcing)
+    return kinds
 
 
 class Scoring:
@@ -60,8 +72,7 @@ class Scoring:
         start = time.perf_counter()
         self.outcomes += self._ask(self.model, draw=True)
         self.seconds += time.perf_counter() - start
-        kinds = CONTROLS if split.training_record.past is None else (*CONTROLS, PastCovariance)
-        for kind in kinds if self.split != "predict" else ():
+        for kind in _controls(split) if self.split != "predict" else ():
             control = kind()
             control.prepare(split.problem, split.training_record, split.validation)
             self.controls.setdefault(control.label, []).extend(self._ask(control, draw=False))

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from ffbench.core.domain import Domain
 from ffbench.models.assimilation.regression import between_steps
-from ffbench.physics.derivatives import Spectral
+from ffbench.physics.derivatives import FiniteDifferences, Spectral
 from ffbench.physics.equations import Equation
 
 FORCING_NODES, FORCING_TIMES, FORCING_MODES = 96, 1000, 400
@@ -39,6 +39,35 @@ class Waves:
         cosines, sines = weights.chunk(2)
         amplitudes = torch.complex(cosines, -sines)[:, None] * self.shapes[:, :, None]
         return torch.cat([amplitudes.real, -amplitudes.imag])
+
+
+def has_waves(equation: Equation) -> bool:
+    """Whether it is linear, with constant coefficients, no unknown source, and no forcing unless it has one channel.
+
+    This is tried on random fields: the part of the tendency that depends on them must be the same at any place and
+    time, and must add up.
+    """
+    generator, count = torch.Generator().manual_seed(0), len(equation.channels)
+    first, second = torch.randn(2, count, 8, 8, generator=generator, dtype=torch.float64)
+    here, there = torch.rand(2, 3, 8, 8, generator=generator, dtype=torch.float64)
+
+    def tendency(state: Tensor, place: Tensor) -> Tensor:
+        rates = [equation.tendency(i, state.unbind(), FiniteDifferences(0.1), *place) for i in range(count)]
+        return torch.stack([rate + torch.zeros_like(state[0]) for rate in rates])
+
+    def free(state: Tensor, place: Tensor) -> Tensor:
+        return tendency(state, place) - tendency(0 * state, place)
+
+    if equation.has_unknown_source or (count > 1 and tendency(0 * first, here).any()):
+        return False
+    return torch.allclose(free(first - 2 * second, here), free(first, there) - 2 * free(second, there))
+
+
+def scaled(weights: Tensor, factors: Tensor) -> Tensor:
+    """The weights (2M,) on :meth:`Waves.at`, with each wave's complex amplitude multiplied by its factor (M,)."""
+    cosines, sines = weights.chunk(2)
+    amplitudes = torch.complex(cosines, -sines) * factors
+    return torch.cat([amplitudes.real, -amplitudes.imag])
 
 
 def operator(equation: Equation, wavevectors: Tensor, dispersion: Tensor, reference: float) -> Tensor:
@@ -107,7 +136,7 @@ class Forcing:
         values = equation.tendency(0, rest, Spectral(torch.zeros(1, 2)), x, y, times[:, None, None]).real
         if not values.any():
             return None
-        spectrum = torch.fft.rfft2(values, norm="forward")
+        spectrum = torch.fft.rfft2(values.expand(len(times), FORCING_NODES, FORCING_NODES), norm="forward")
         spectrum[..., 1:] *= 2  # each also stands for its opposite
         cycles = torch.cartesian_prod(torch.fft.fftfreq(FORCING_NODES), torch.fft.rfftfreq(FORCING_NODES)).double()
         wavevectors = 2 * math.pi * FORCING_NODES * cycles / cycles.new_tensor(domain.size)
@@ -131,4 +160,6 @@ class Forcing:
         """(N,), the forced part of the field."""
         places, which = positions.unique(dim=0, return_inverse=True)
         waves = torch.exp(1j * places @ self.wavevectors.to(places).T.to(response.dtype))
+        if len(places) * len(response) <= 8 * len(times):  # a few sensors: each one's whole series is cheaper
+            return between_steps((response @ waves.T).real, times / self.interval, which)
         return (between_steps(response, times / self.interval) * waves[which]).real.sum(1)
