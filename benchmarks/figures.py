@@ -16,7 +16,7 @@ from ffbench.report.grid import ABSENT, markdown_table
 from ffbench.report.published import PAPER, best_published, paper_figures
 from ffbench.report.ranking import ranking_tables
 from ffbench.report.rows import FLOOR, POOLED, Row
-from ffbench.report.varied import curves, tabled_settings, varied_settings
+from ffbench.report.varied import curves, short, tabled_settings, varied_settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = (ROOT / "README.md", ROOT / "docs/results.md")
@@ -91,7 +91,7 @@ class Kept:
         return (
             f"{table}\n\n± is the standard deviation over seeds, where there are several. Times are those of training, "
             "on one processor thread unless stated.\n`assimilation` is told the equation, so it is quoted on "
-            "data from a finer grid than its own, and with wrong coefficients."
+            "data from a finer grid or scheme than its own, and with wrong coefficients."
         )
 
     def _headline(self, task: Task) -> list[str]:
@@ -130,13 +130,15 @@ class Kept:
         return [task.title, *("; ".join(cell) or ABSENT for cell in cells)]
 
     def _hardest(self, task: Task) -> list[Row]:
-        """``assimilation`` on the finest grid, with the largest error in its coefficients."""
+        """``assimilation`` on data from the best solver, with the largest error in its coefficients."""
         found = {}
         for each in self.settings:
-            refine, error = each.options.get("data.source.refine", 1), each.options.get("data.source.stated_error", 0)
-            is_task = (each.comparison.dataset, each.comparison.scheme) == task[1:3]
-            if is_task and refine > 1 and error and (row := each.comparison.row("assimilation")):
-                found[-len(each.options), refine, abs(error)] = row
+            options = {short(option): value for option, value in each.options.items()}
+            solver = options.pop("refine", 1), options.pop("scheme", "upwind") != "upwind"
+            error = abs(options.pop("stated_error", 0))
+            is_task = (each.comparison.dataset, each.comparison.scheme) == task[1:3] and not options
+            if is_task and solver > (1, False) and error and (row := each.comparison.row("assimilation")):
+                found[solver, error] = row
         return [found[max(found)]] if found else []
 
     def by_model(self, schemes: dict[str, str]) -> str:

@@ -254,6 +254,7 @@ def test_every_kind_of_table_is_made_and_compiles():
         own = Run.read(Path(folder)).scores.query("metric == 'rmse' and regime != 'sensor_space'")
         assert "| Model | height η RMSE | height η MAE | velocity u RMSE |" in text
         assert "dimensionless" in text
+        assert "| forcing (control) |" in text
         assert all(f"{mean:#.4g} ±" in text for mean in own["mean"])
     lines = Path("tables/settings_cpu.md").read_text().split("\n\n")[1].splitlines()[2:]
     assert [line.split(" | ")[1] for line in lines] == ["nothing varied", "refine 2, stated_error 0"]

@@ -8,7 +8,7 @@ DIMENSIONLESS = "1"
 
 def units_of(dataset: xr.Dataset) -> dict[str, str]:
     """By variable, whether sensors read it or not, the units that are known."""
-    units = {}
+    units: dict[str, str] = {}
     for names, label in (("component", "component_unit"), ("channel", "unit")):
         if label in dataset.coords:
             pairs = zip(dataset[names].to_numpy().tolist(), dataset[label].to_numpy().tolist(), strict=True)

@@ -85,7 +85,7 @@ def captioned(
     comparisons: Sequence[Comparison],
     bold: str = TIES,
     remarks: Sequence[str] = (),
-    seconds: str = "Seconds are those of training and validation",
+    seconds: str = "Seconds are the wall-clock time of training and validation",
 ) -> Grid:
     """A table whose caption and notes explain whatever its cells hold.
 

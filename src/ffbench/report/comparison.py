@@ -18,7 +18,7 @@ from ffbench.evaluation.record import Run
 from ffbench.report.rows import FLOOR, MEDIAN, ONE_FRAME, POOLED, Row, model_row, yardsticks
 
 RANKED = ("rmse", "mae", "crps")
-FIELD_REGIMES = ("full_field", "field_holdout")
+FIELD_REGIMES = ("full_field", "field_holdout", "past_fields")
 RECORD = ["dataset", "regime", "model", "name", "variable", "unit", "metric", "mean", "std", "seed_std", "seeds"]
 RECORD += ["seconds", "hardware", "improving", "best"]
 
@@ -123,7 +123,7 @@ def compare(runs: Iterable[Run]) -> list[Comparison]:
             groups[run.facts["dataset"], regime, data["fingerprint"], data["split_fingerprint"], count].append(run)
     comparisons = []
     for (dataset, regime, _, _, count), members in sorted(groups.items()):
-        rows = [model_row(label, seeds, regime) for label, seeds in _variants(members).items()]
+        rows = [model_row(label, seeds, regime) for label, seeds in _variants(members, regime).items()]
         rows.sort(key=lambda row: row.name)
         rows += yardsticks(members, regime)
         comparisons.append(Comparison(f"{dataset}_{regime}", dataset, regime, count, members, rows))
@@ -149,7 +149,7 @@ def _namesakes(comparisons: list[Comparison]) -> list[Comparison]:
     return [each for each in comparisons if counts[each.name] > 1]
 
 
-def _variants(runs: list[Run]) -> dict[str, list[Run]]:
+def _variants(runs: list[Run], regime: str) -> dict[str, list[Run]]:
     """The seeds of each model and its settings, by their label."""
     variants: dict[tuple[str, str], dict[int, Run]] = defaultdict(dict)
     for run in runs:  # the same settings and seed count once, however often they were run or scored
@@ -158,7 +158,8 @@ def _variants(runs: list[Run]) -> dict[str, list[Run]]:
     labelled: dict[str, list[Run]] = {}
     for (model, _), seeds in variants.items():
         first = next(iter(seeds.values()))
-        mark = ONE_FRAME * (not first.facts["sees_adjacent_times"]) + MEDIAN * first.facts["mae_from_median"]
+        is_median = first.facts["mae_from_median"] and regime not in FIELD_REGIMES  # a field is scored by the mean
+        mark = ONE_FRAME * (not first.facts["sees_adjacent_times"]) + MEDIAN * is_median
         folder = experiment_of(first)
         tellers = [folder, f"{first.folder.parent.name}/{folder}", first.facts["identity"][:6]]
         tellers = [f"{first.sweep['budget']} budget", *tellers] if first.sweep else tellers

@@ -57,7 +57,7 @@ def latex(grid: Grid) -> str:
             pages.append([])
         pages[-1].append(panel)
     label = f"tab:{grid.name}"
-    lines = []
+    lines: list[str] = []
     for number, page in enumerate(pages, 1):
         lines += [r"\begin{table}", r"\centering\small\setlength{\tabcolsep}{4pt}"]
         lines += [rf"\caption{{{_text(grid.caption)}}}\label{{{label}}}" if number == 1 else r"\emph{Continued.}"]
@@ -159,7 +159,7 @@ def _narrow(panel: Panel) -> Iterator[Panel]:
     """The fewest panels, with about equally many spans, that are each at most :data:`WIDEST` wide."""
     spans, left = _spans(panel), len(panel.labels)
     titles = [*panel.labels, *(column.title for column in panel.columns)]
-    lines = [titles, *(line for group in panel.groups for line in group if len(line) > 1)]
+    lines: list[Line] = [titles, *(line for group in panel.groups for line in group if len(line) > 1)]
     widths = [2 + max(_width(as_cell(cell)) for cell in column) for column in zip(*lines, strict=True)]
     for count in range(1, len(spans) + 1):
         parts = [list(chain(*part)) for part in batched(spans, math.ceil(len(spans) / count), strict=False)]

@@ -11,7 +11,7 @@ from ffbench.evaluation.record import Run
 from ffbench.report.captions import budget_of, captioned, described, targets_of
 from ffbench.report.comparison import Comparison
 from ffbench.report.grid import ABSENT, Cell, Column, Grid, Line, Panel
-from ffbench.report.rows import Row, model_row
+from ffbench.report.rows import MEDIAN, Row, model_row
 
 SMALLEST = 1e-30
 
@@ -30,11 +30,13 @@ def ranking_tables(budget: str, comparisons: list[Comparison]) -> Iterator[Grid]
 def _ranking(name: str, budget: str, comparisons: list[Comparison]) -> Grid | None:
     namesakes = Counter(each.dataset for each in comparisons)
     named = {each.dataset if namesakes[each.dataset] == 1 else each.name: each for each in comparisons}
-    rows = {key: {row.label: row for row in each.models + each.controls} for key, each in named.items()}
+    rows = {key: {_label(row): row for row in each.models + each.controls} for key, each in named.items()}
     errors = pd.DataFrame(
         {key: {label: _log_error(named[key], row) for label, row in rows[key].items()} for key in rows}
     )
-    seconds = pd.DataFrame({key: {row.label: _seconds(row.runs) for row in each.models} for key, each in named.items()})
+    seconds = pd.DataFrame(
+        {key: {_label(row): _seconds(row.runs) for row in each.models} for key, each in named.items()}
+    )
     controls = errors.drop(seconds.index).dropna()
     if controls.empty:
         return None
@@ -76,8 +78,13 @@ def _ranking(name: str, budget: str, comparisons: list[Comparison]) -> Grid | No
         comparisons,
         bold="Bold marks the lowest.",
         remarks=[f"The datasets are {described(each.dataset for each in comparisons)}."],
-        seconds="Seconds are those of training and predicting, summed over the datasets",
+        seconds="Seconds are the wall-clock time of training and predicting, summed over the datasets",
     )
+
+
+def _label(row: Row) -> str:
+    """Without the mark for a median, which a model may have on some datasets only."""
+    return row.label.removesuffix(MEDIAN)
 
 
 def _log_error(comparison: Comparison, row: Row) -> float:

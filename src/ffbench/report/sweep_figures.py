@@ -54,7 +54,8 @@ def curve_figures(curve: Curve) -> Iterator[tuple[str, Figure]]:
                 axes.xaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
             variable, comparisons = curve.panels[str(dataset), str(regime)]
             title = variable_title(str(dataset), next(iter(comparisons.values())), variable)
-            axes.set(xlabel=_literal(short(curve.option)), ylabel=_literal(f"test RMSE, {title}"), ylim=0)
+            axes.set(xlabel=_literal(short(curve.option)), ylabel=_literal(f"test RMSE, {title}"))
+            axes.set_ylim(0, 1.05 * lines["mean"].max() or None)
             axes.set_title(f"{dataset}, {regime}", parse_math=False)
         figure.legend(drawn.values(), drawn.keys(), loc="outside right center", frameon=False, fontsize=8)
         yield f"{curve.name}_{dataset}", figure

@@ -69,7 +69,7 @@ def all_tables(
     grids += map(curve_table, curves(settings))
     grids += filter(None, [tuned_table(comparisons), uncertainty_table(comparisons)])
     grids += map(comparison_table, comparisons)
-    taken = set()
+    taken: set[str] = set()
     for grid in grids:
         grid.name = _file_name(grid.name)
         while grid.name.casefold() in taken:

@@ -105,7 +105,8 @@ def _variables(comparison: Comparison) -> list[str]:
 
 
 def curve_table(curve: Curve) -> Grid:
-    panels, shown = [], []
+    panels: list[Panel] = []
+    shown: list[Comparison] = []
     for (dataset, words), (variable, comparisons) in curve.panels.items():
         first = next(iter(comparisons.values()))
         labels = dict.fromkeys((row.label, bool(row.runs)) for each in comparisons.values() for row in each.rows)
@@ -186,7 +187,7 @@ def settings_table(budget: str, settings: list[Setting]) -> Grid:
             ]
             group.append(["" if group else title, setting.words, *cells, control_cell(comparison, variable)])
     columns = [Column(TITLES[metric], model) for model in models for metric in metrics]
-    columns += [Column(title, "RMSE of controls") for title in [*trivial, "best"]]
+    columns += [Column("RMSE", title) for title in [*trivial, "best control"]]
     shown = [each.comparison for each in settings]
     meanings = [f"{short(option)} is {WORDS['options'].get(option, f'the option {option}')}" for option in options]
     title = (
