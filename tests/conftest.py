@@ -1,9 +1,13 @@
+import gc
 import os
 
 import pytest
 import torch
 
+from ffbench.models import Linear
+
 torch.set_num_threads(1)
+gc.set_threshold(50_000)  # each full collection walks the libraries' million objects
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -22,6 +26,18 @@ def isolated(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def one_control(monkeypatch):
+    """Scoring five controls is most of the work of a tiny run. Each of them is tested as a model."""
+    monkeypatch.setattr("ffbench.runner.scoring.CONTROLS", (Linear,))
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Drawing the report's figures is most of the work of a small ``impute``. They are still put together."""
+    monkeypatch.setattr("ffbench.report.network_page.inline_svg", lambda figure: "")
 
 
 @pytest.fixture

@@ -34,6 +34,8 @@ from ffbench.regimes import SensorSpace
 from ffbench.runner import configs, load_model
 from ffbench.runner.parser import Runner
 
+pytestmark = pytest.mark.usefixtures("one_control")
+
 # Between them the regimes cover all three equations, and real-like data with two gappy channels.
 REGIMES = {
     "sensor_space": lambda physics: data("SensorSpace", simulation("Heat") if physics else stations()),

@@ -60,6 +60,7 @@ def test_the_default_beats_interpolation_and_knows_its_error(trained):
         assert 0.8 < truth[name].between(table[f"{name}_low"], table[f"{name}_high"])[gaps].mean() < 0.98
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_saved_model_fills_later_files_with_other_stations(trained):
     readings, stations, result = trained
     result.save("first.csv")
@@ -154,7 +155,9 @@ def test_a_table_aligned_with_spaces():
 
 @pytest.mark.parametrize("steps", [2, 7, 61])
 @pytest.mark.parametrize("model", ["hybrid", "kriging", None])
-def test_any_length_is_filled_to_its_end(steps, model):
+def test_any_length_is_filled_to_its_end(steps, model, request):
+    if model:
+        request.getfixturevalue("undrawn")
     readings, stations = sample_network(4, 3, gaps=False)
     readings = readings[readings.groupby("station").cumcount() < steps]
     readings = readings.drop(readings.index[[0, -1]])  # stations that cover different periods
@@ -253,6 +256,7 @@ def test_a_station_without_readings_is_estimated_and_named(layout):
 
 
 @pytest.mark.parametrize("form", ["orthogonal", "contiguous", "indexed"])
+@pytest.mark.usefixtures("undrawn")
 def test_cf_time_series(files, form):
     readings, stations = files
     readings = readings[readings["time"] != "2024-05-02"]
@@ -308,6 +312,7 @@ def test_nothing_is_overwritten_unasked(files, capsys):
     assert "give the original" in refusal(capsys, "impute", "out.csv", "-o", "twice.csv")
 
 
+@pytest.mark.usefixtures("undrawn")
 def test_a_failure_leaves_no_part_behind(files, monkeypatch, capsys):
     def full(*_):
         raise OSError("No space left on device")

@@ -13,6 +13,8 @@ from ffbench.sources import AQI36
 from ffbench.sources.base import InMemory, Role
 from ffbench.workflows.shared.models import new_model
 
+pytestmark = pytest.mark.usefixtures("one_control")
+
 TEST_MONTHS = [3, 6, 9, 12]
 COPYING = {"hybrid": {"gaps": {"copied": 1.0}}, "boosted": {}, "blend": {}}
 

@@ -27,8 +27,10 @@ from lightning.pytorch import Callback
 
 from ffbench.cli import main
 from ffbench.core.records import Prediction
-from ffbench.models import Linear
+from ffbench.models import Linear, Mean, SpaceTime
 from ffbench.sources import ShallowWater
+
+pytestmark = pytest.mark.usefixtures("one_control")
 
 WAVES = data("FullField", simulation("ShallowWater"), field_points=500)
 MODEL = tiny_model("fieldformer", dropout=0.1, budget={"steps": 11, "batch_size": 8, "rounds": 4})
@@ -66,7 +68,8 @@ def test_the_run_folder(finished):
     assert dict(field["predicted"].sizes) == {"time": 4, "x": 12, "y": 12, "channel": 3}
 
 
-def test_the_printed_table_has_the_best_control(capsys):
+def test_the_printed_table_has_the_best_control(capsys, monkeypatch):
+    monkeypatch.setattr("ffbench.runner.scoring.CONTROLS", (Mean, Linear, SpaceTime))
     folder = fit("run", data("SensorSpace", stations()), tiny_model("mean"))
     best = pd.read_csv(folder / "controls.csv").query("variable == 'a' and metric == 'rmse'").nsmallest(1, "mean")
     assert f"{best['mean'].item():#.4g} {best['model'].item()}" in capsys.readouterr().out

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ffbench.core.hiding import hide
 from ffbench.regimes.base import Regime
 from ffbench.regimes.targets import Readings, Truth
-from ffbench.sources.base import Role, Source
+from ffbench.sources.base import Role
 
 SHARE = 0.04
 """Of the readings, for validation. The test has twice as many."""
@@ -27,9 +27,6 @@ class CopiedGaps(Regime):
     """
 
     name = "copied_gaps"
-
-    def __init__(self, source: Source, seed: int = 123) -> None:
-        super().__init__(source, seed)
 
     def split(self, present: NDArray, fold: int) -> NDArray:
         # The sine and the cosine of a direction are one variable, and are hidden together.
