@@ -1,7 +1,4 @@
-"""Wall time of several short fits at once over one alone, and of the small commands. Run nothing else meanwhile.
-
-python benchmarks/busy.py [crowd | small]
-"""
+"""Wall time of several short fits at once over one alone, and of the small commands. Run nothing else meanwhile."""
 
 import json
 import os
@@ -10,8 +7,6 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-
-import pandas as pd
 
 from ffbench.core.threads import COUNTS, WAITING
 from ffbench.sources.sample import sample_network
@@ -73,9 +68,3 @@ def small() -> dict:
             for name, command in commands.items()
         }
     return {"small": rows}
-
-
-if __name__ == "__main__":
-    parts = {"crowd": crowd, "small": small}
-    for part in sys.argv[1:] or parts:
-        print(pd.DataFrame.from_dict(parts[part]()[part], "index").round(2), end="\n\n", flush=True)

@@ -1,6 +1,6 @@
 """What `ffbench check` finds of faults injected into the real networks, beside SaQC.
 
-python benchmarks/faults.py
+python benchmarks/bench.py faults
 
 SaQC runs if it is installed, or under the Python that SAQC_PYTHON names. It gets the mix of tests and thresholds that
 finds the most on these very faults with no more false alarms than ours, whereas our settings are fixed. It finds a jump
@@ -97,8 +97,3 @@ def _fault_weights(cases):
     """(faults, kinds), which average over each network's faults of a kind and then over the networks."""
     kinds = [np.array([[kind == each for each in KINDS] for kind, *_ in known]) for _, known, _ in cases.values()]
     return np.concatenate([each / each.sum(0) for each in kinds]) / len(cases)
-
-
-if __name__ == "__main__":
-    for title, rows in faults().items():
-        print(f"\n{title}\n{pd.DataFrame(rows).T.round(2).to_string()}")

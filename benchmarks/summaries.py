@@ -1,6 +1,6 @@
 """How often the 90% intervals of `ffbench summarise` hold the truth, on the real networks.
 
-python benchmarks/summaries.py
+python benchmarks/bench.py summaries
 
 About 15% of the readings are blanked, in equal shares as gaps of 1, 6, 24 and 96 steps, and filled by `ffbench impute`
 with its defaults. The networks' own gaps have no truth, so their estimates count as readings.
@@ -60,7 +60,3 @@ def summaries() -> dict:
     table = pd.DataFrame(rows).T
     means = {"mean of the others": table[~table.index.isin(TUNING)].mean(), "mean": table.mean()}
     return {"summary_coverage": rows | {name: mean.to_dict() for name, mean in means.items()}}
-
-
-if __name__ == "__main__":
-    print(pd.DataFrame(summaries()["summary_coverage"]).T.round().to_string())

@@ -24,7 +24,7 @@ def locate(name: str, folder: str = "", beside: Path = Path()) -> Path:
     """The file that ``name`` means: a local one if there is one, or else a shipped one by its path or bare name."""
     if path := _find(name, folder, beside):
         return path
-    known = data_names() if folder == SECTIONS["data"] else _shipped_names(folder)
+    known = data_names() if folder == SECTIONS["data"] else shipped_names(folder)
     close = difflib.get_close_matches(Path(name).stem, known, cutoff=0)
     raise FFBenchError(f"There is no config file '{name}'. Give a path, or a shipped name such as {', '.join(close)}.")
 
@@ -37,7 +37,7 @@ def _find(name: str, folder: str, beside: Path) -> Path | None:
     return next((path for path in paths if path.is_file()), None)
 
 
-def _shipped_names(folder: str) -> list[str]:
+def shipped_names(folder: str) -> list[str]:
     return sorted(path.stem for path in (shipped_experiments() / folder).glob("*.yaml"))
 
 
@@ -49,7 +49,7 @@ def shipped_regimes() -> dict[str, Config]:
 def data_names() -> list[str]:
     """Every shipped ``<dataset>`` and ``<dataset>_<regime>``."""
     endings = ["", *(f"_{regime}" for regime in shipped_regimes())]
-    return [dataset + ending for dataset in _shipped_names(SECTIONS["data"]) for ending in endings]
+    return [dataset + ending for dataset in shipped_names(SECTIONS["data"]) for ending in endings]
 
 
 def _paired(name: str, beside: Path) -> Config | None:

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -27,9 +28,9 @@ from ffbench.runner.parser import Runner
 CONTROLS = (Mean, Linear, Smoother, InverseDistance, SpaceTime)
 
 
-def _controls(split: Split) -> list[type[Model]]:
+def _controls(split: Split) -> list[Callable[[], Model]]:
     """Those of every run, and those that past fields or a known equation make possible."""
-    kinds: list[type[Model]] = [*CONTROLS]
+    kinds: list[Callable[[], Model]] = [*CONTROLS]
     if split.training_record.past is not None:
         kinds.append(PastCovariance)
     if any(isinstance(targets, FieldPoints) for targets in split.test_targets) and solvable_equation(split.problem):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -44,6 +44,13 @@ class Variable:
         turn = (2 * math.pi if radians else 360.0) if angle else 0.0
         spread = float(readings.std()) if highest > lowest else 0.0
         return cls(name, turn, compass, lowest, highest, max(3 - math.floor(math.log10(spread or 1)), 0))
+
+    def described_by(self, values: NDArray) -> Variable:
+        """With the range and decimals of ``values``, which may have NaN. A direction stays as it is."""
+        if self.turn:
+            return self
+        own = Variable.of(self.name, values[~np.isnan(values)], False, False)
+        return replace(self, lowest=own.lowest, highest=own.highest, decimals=own.decimals)
 
     @property
     def channels(self) -> list[str]:

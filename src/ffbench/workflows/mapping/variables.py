@@ -1,14 +1,12 @@
 """Fitting each of the stations' variables for a map."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from ffbench.io.reading.axis import Step
 from ffbench.io.reading.stations import Stations
-from ffbench.io.reading.variables import Variable, channel_slices
+from ffbench.io.reading.variables import channel_slices
 from ffbench.models import Model
 from ffbench.workflows.mapping.fitting import DEFAULT_MODEL, FittedVariable, variable_dataset
 from ffbench.workflows.shared.estimates import decoded
@@ -51,7 +49,7 @@ def fit_variable(
     """
     part, known = channel_slices(stations.variables)[index], reporting(stations, index, readings)
     values = readings[known, :, part]
-    variable = _described(stations.variables[index], readings[..., part])
+    variable = stations.variables[index].described_by(readings[..., part])
     static = {name: column[known] for name, column in static.items()}
     dataset = variable_dataset(variable, values, stations.positions()[known], static, *axis)
     fitted = FittedVariable.fit(variable, dataset, model, quiet)
@@ -62,14 +60,6 @@ def fit_variable(
 def reporting(stations: Stations, index: int, readings: NDArray) -> NDArray:
     """(S,), the stations that have coordinates and a reading of a variable."""
     return stations.located & ~np.isnan(readings[..., channel_slices(stations.variables)[index].start]).all(1)
-
-
-def _described(variable: Variable, kept: NDArray) -> Variable:
-    """With the decimals and bounds of the ``kept`` readings, which no faulty one spoils."""
-    if variable.turn or variable.codes:
-        return variable
-    clean = Variable.of(variable.name, kept[~np.isnan(kept)], False, False)
-    return replace(variable, lowest=clean.lowest, highest=clean.highest, decimals=clean.decimals)
 
 
 def estimate_silent(

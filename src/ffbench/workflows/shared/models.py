@@ -17,7 +17,7 @@ def model_config(name: str) -> dict[str, Any]:
     """From a shipped model's name, a model file or a class path."""
     if not configs.names_a_file(name):
         return {"class_path": name}
-    known = sorted(path.stem for path in (configs.shipped_experiments() / "models").glob("*.yaml"))
+    known = configs.shipped_names("models")
     require(
         name in known or "." in name,
         f"There is no model '{name}'; --model takes a YAML file of your own, or one of {', '.join(known)}.",

@@ -53,9 +53,8 @@ class Screening:
         """Those of ``stations``, with the bounds and rounding that their sound readings give."""
         variables = list(self.stations.variables)
         for index, (variable, part) in enumerate(zip(variables, channel_slices(variables), strict=True)):
-            if not variable.turn and self.faulty[..., index].any():
-                sound = self.stations.present[..., index] & ~self.faulty[..., index]
-                variables[index] = Variable.of(variable.name, self.stations.values[sound, part.start], False, False)
+            if self.faulty[..., index].any():
+                variables[index] = variable.described_by(self.values[..., part])
         return variables
 
 
