@@ -42,7 +42,7 @@ def resampled(blocks: pd.DataFrame) -> dict[tuple[str, str], NDArray]:
     parts[variable_of, block_of] = np.stack([columns[name] for name in sums], 1)
     scores = {}
     for variable, part in zip([*variables, "all"], [*parts, parts.sum(0)], strict=True):
-        totals = _weights(len(distinct)) @ part
+        totals = resampling_weights(len(distinct)) @ part
         means = dict(zip(sums, (totals / np.where(totals[:, :1] > 0, totals[:, :1], np.nan)).T, strict=True))
         for metric, name in METRICS.items():
             if name in sums:
@@ -65,6 +65,7 @@ def is_worse(scores: NDArray, best: NDArray) -> bool:
 
 
 @cache
-def _weights(blocks: int) -> NDArray:
+def resampling_weights(blocks: int) -> NDArray:
+    """(1 + :data:`RESAMPLES`, blocks): how often each block counts in the score itself, and in each resample."""
     draws = np.random.default_rng(0).multinomial(blocks, np.full(blocks, 1 / blocks), RESAMPLES)
     return np.vstack([np.ones(blocks), draws])

@@ -1,10 +1,12 @@
 """Pictures of a user's network: its stations, its gaps, the methods' errors and the filled series."""
 
+from unicodedata import east_asian_width
+
 import numpy as np
 import pandas as pd
 from matplotlib import dates
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, SubplotParams
 from numpy.typing import NDArray
 
 from ffbench.io.reading.names import listing
@@ -18,11 +20,17 @@ SHOWN_STEPS = 240
 READING, ESTIMATE = "#33404d", "#d9541e"
 
 
+def _figure(width: float, height: float, left: float, right: float, top: float, bottom: float) -> Figure:
+    """With margins in inches. A layout engine would find them by drawing everything twice more."""
+    margins = SubplotParams(left / width, bottom / height, 1 - right / width, 1 - top / height, hspace=0.45)
+    return Figure((width, height), subplotpars=margins, layout="none")
+
+
 def stations_figure(stations: Stations) -> Figure:
-    figure = Figure((9, 6), layout="constrained")
+    figure = _figure(9, 6, left=0.9, right=0.1, top=0.25, bottom=0.55)
     axes, missing = figure.subplots(), 100 * (1 - stations.present.mean((1, 2)))[stations.located]
     places = draw_stations(axes, stations, c=missing, cmap="Oranges", vmin=0, vmax=max(missing.max(), 1), s=70)
-    figure.colorbar(axes.collections[0], label="% missing", shrink=0.7)
+    figure.colorbar(axes.collections[0], label="% missing", shrink=0.7, fraction=0.1, pad=0.03)
     names = np.array(stations.sensors)[stations.located]
     for name, place in zip(names, places, strict=True) if len(names) <= MOST_LABELS else ():
         axes.annotate(listing([name]), place, (6, 4), textcoords="offset points", size=6.5, parse_math=False)
@@ -35,25 +43,30 @@ def gaps_figure(stations: Stations, variable: int) -> Figure:
     missing, count = ~stations.present[..., variable], len(stations.sensors)
     starts = np.unique(np.linspace(0, stations.axis.count, 900, endpoint=False).astype(int))
     shares = np.add.reduceat(missing, starts, axis=1, dtype=np.float32) / np.diff(starts, append=stations.axis.count)
-    figure = Figure((10, 0.9 + 0.14 * min(count, MOST_LABELS)), layout="constrained")
+    names = [listing([name]) for name in stations.sensors] if count <= MOST_LABELS else []
+    letters = max((len(name) + sum(east_asian_width(each) in "WF" for each in name) for name in names), default=0)
+    figure = _figure(10, 0.9 + 0.14 * min(count, MOST_LABELS), 0.5 + 0.065 * letters, 0.25, top=0.1, bottom=0.5)
     axes, (first, last) = figure.subplots(), dates.date2num(stations.axis.times[[0, -1]])
     extent = (first, last, count - 0.5, -0.5)
     axes.imshow(shares, "Oranges", vmin=0, vmax=1.3, aspect="auto", extent=extent, interpolation="nearest")
-    if count <= MOST_LABELS:
-        axes.set_yticks(range(count), [listing([name]) for name in stations.sensors], size=7, parse_math=False)
+    if names:
+        axes.set_yticks([])  # plain texts are drawn several times faster
+        beside = axes.get_yaxis_transform()
+        for row, name in enumerate(names):
+            axes.text(-0.006, row, name, transform=beside, ha="right", va="center", size=7, parse_math=False)
     date_axis(axes)
     return figure
 
 
 def errors_figure(errors: pd.DataFrame) -> Figure:
     """One variable's RMSE against the length of the gap, by method."""
-    figure = Figure((10, 2.8), layout="constrained")
+    figure = _figure(10, 2.8, left=0.95, right=1.9, top=0.25, bottom=0.55)
     axes = figure.subplots()
     for method, rows in errors.groupby("method", sort=False):
         style = {"color": ESTIMATE, "linewidth": 2.5, "zorder": 3} if rows["used"].any() else {"linewidth": 1}
         axes.plot(rows["gap"].tolist(), rows["rmse"], "o-", label=method, markersize=4, **style)
     axes.set(ylabel="RMSE", xlabel="length of the gap", ylim=0)
-    figure.legend(loc="outside right center", frameon=False)
+    figure.legend(loc="center right", frameon=False)
     return figure
 
 
@@ -66,7 +79,7 @@ def series_figure(stations: Stations, estimates: NDArray, index: int) -> Figure:
     share = (tally[:, starts + length] - tally[:, starts]) / length
     merit = share**3 * (1 - share)
     sensors = np.argsort(-merit.max(1), kind="stable")[:SHOWN_STATIONS]
-    figure = Figure((10, 0.4 + 1.9 * len(sensors)), layout="constrained")
+    figure = _figure(10, 0.4 + 1.9 * len(sensors), left=0.95, right=0.25, top=0.55, bottom=0.45)
     for axes, sensor in zip(figure.subplots(len(sensors), squeeze=False)[:, 0], sensors, strict=True):
         start = starts[merit[sensor].argmax()]
         part = slice(start, start + length)
@@ -84,7 +97,7 @@ def series_figure(stations: Stations, estimates: NDArray, index: int) -> Figure:
         axes.set_title(listing([stations.sensors[sensor]]), size=9, loc="left", parse_math=False)
         axes.set_ylabel(listing([variable.name]), size=8, parse_math=False)
         date_axis(axes)
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=3, frameon=False)
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="upper right", ncols=3, frameon=False)
     return figure
 
 

@@ -1,6 +1,7 @@
 """The errors that ``impute`` states: those measured on hidden readings, and the one to expect in the real gaps."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ffbench.core.hiding import CLASSES, class_names
-from ffbench.evaluation.bootstrap import resampled
-from ffbench.evaluation.metric import interval_errors
+from ffbench.evaluation.bootstrap import resampling_weights
 from ffbench.io.reading.variables import Variable
 from ffbench.regimes.targets import TIME_BLOCKS
 from ffbench.workflows.shared.estimates import half_widths
@@ -52,27 +52,30 @@ class Trial:
     fills: Fills
     readings: NDArray
 
-    @property
+    @cached_property
     def errors(self) -> NDArray:
         return self.fills.variable.error(self.fills.estimates[:, 0], self.readings)
 
     def scores(self, among: NDArray) -> dict[str, float]:
         """Its scores on the readings ``among`` (N,), and ``spread``, the standard error of the RMSE's logarithm."""
         below, above = half_widths(self.fills.variable, self.fills.estimates[among])
-        table = interval_errors("own", self.errors[among], below, above, self.fills.blocks[among])
-        samples = {metric: values for (name, metric), values in resampled(table).items() if name == "own"}
-        rmse = samples["rmse"]
-        # A bootstrap of few blocks sees too little of the variation.
-        spread = np.hypot(np.nanstd(rmse[1:]) / (rmse[0] or 1), 0.5 / len(table))
-        return {metric: samples[metric][0] for metric in ("rmse", "mae", "coverage")} | {
+        errors, (_, blocks) = self.errors[among], np.unique(self.fills.blocks[among], return_inverse=True)
+        sums = np.column_stack([np.bincount(blocks, errors**2), np.bincount(blocks)])
+        rmse = np.sqrt(np.divide(*(resampling_weights(len(sums)) @ sums).T))
+        return {
+            "rmse": rmse[0],
+            "mae": np.abs(errors).mean(),
+            "coverage": np.mean((-above <= errors) & (errors <= below)),
             "n": among.sum(),
-            "spread": spread,
+            # A bootstrap of few blocks sees too little of the variation.
+            "spread": np.hypot(rmse[1:].std() / (rmse[0] or 1), 0.5 / len(sums)),
         }
 
 
 def error_rows(trials: list[Trial], real: Fills) -> list[dict[str, Any]]:
     """One variable's rows. The first of ``trials`` is the method used, which filled the ``real`` gaps."""
     rows: list[dict[str, Any]] = []
+    names = class_names()
     gaps = real if len(real.classes) else trials[0].fills
     for trial in trials if len(trials[0].readings) else ():
         used, tried = trial is trials[0], np.flatnonzero(trial.fills.by_class())
@@ -84,7 +87,7 @@ def error_rows(trials: list[Trial], real: Fills) -> list[dict[str, Any]]:
             kind: row | _range(row["rmse"], row["rmse"], row["spread"]) for kind, row in scores.to_dict("index").items()
         }
         by_class |= untried if used else {}
-        named = {ALL_GAPS: overall} | {class_names()[kind]: by_class[kind] for kind in sorted(by_class)}
+        named = {ALL_GAPS: overall} | {names[kind]: by_class[kind] for kind in sorted(by_class)}
         for gap, row in named.items():
             unstated = {} if used else dict.fromkeys(("coverage", "rmse_low", "rmse_high"), np.nan)
             rows.append(

@@ -72,16 +72,13 @@ def fit_and_fill(
 
 def split_of(stations: Stations, values: NDArray) -> Split:
     """Copied gaps. Stations without coordinates are placed by their training readings alone."""
-
-    def split(positions: NDArray) -> Split:
-        regime = CopiedGaps(InMemory(dataset_of(stations, values, positions)))
-        regime.required_roles = ()  # a very short file is still filled
-        return regime.current
-
-    first = split(stations.positions())
-    if stations.located.all():
-        return first
-    return split(placed_by_likeness(stations.positions(), stations.located, first.training_record.values.numpy()))
+    dataset = dataset_of(stations, values)
+    regime, present = CopiedGaps(InMemory(dataset)), ~np.isnan(values)
+    roles = np.where(present, regime.split(present.any(-1), 0), np.int8(Role.NONE))
+    if not stations.located.all():
+        trained = np.where(roles == Role.TRAIN, dataset["readings"].to_numpy(), np.nan)
+        dataset = dataset_of(stations, values, placed_by_likeness(stations.positions(), stations.located, trained))
+    return regime.distribute(dataset, roles)
 
 
 def _with_thresholds(model: Model, variables: list[Variable], split: Split, values: NDArray) -> list[Variable]:
