@@ -18,7 +18,8 @@ EFFORT_A_MINUTE = 4
 MOST_EFFORT = 20
 PASSES = 6
 """The network sees no example more often than this."""
-LEAST_EXAMPLES = 10_000
+LEAST_READINGS = 50_000
+"""By default there is no network for a record with fewer, since it would learn them by heart."""
 LEAST_GAIN = 0.01
 """By default there is no network if the trees take less than this share off the squared error on validation."""
 MOST_VALIDATION = 40_000
@@ -41,7 +42,7 @@ class Blend(Boosted):
     def __init__(self, minutes: float | None = None) -> None:
         require(minutes is None or 0 <= minutes < np.inf, f"minutes is {minutes}; set it to 0 or more.")
         effort = min(1 + EFFORT_A_MINUTE * (minutes or 0), MOST_EFFORT)
-        super().__init__(round(120 * effort**0.5), effort)
+        super().__init__(round(90 * effort**0.5), effort)
         self.minutes = minutes
 
     def learn(self, record: Observations, validation: Examples) -> None:
@@ -51,11 +52,12 @@ class Blend(Boosted):
         examples, errors = practised
         self.fit_learners(examples, errors)
         held, truth = checks or (examples[:0], errors[:0])
-        if self.minutes or (self.minutes is None and len(errors) >= LEAST_EXAMPLES and self._pays(held, truth)):
+        is_large = (~record.values.isnan()).sum() >= LEAST_READINGS
+        if self.minutes or (self.minutes is None and is_large and self._pays(held, truth)):
             steps = min(STEPS + round(STEPS_A_MINUTE * (self.minutes or 0)), PASSES * len(errors) // BATCH)
             self.learned.values["network"] = fit_gating(examples, errors, steps, 96 if steps < 2000 else 192)
 
-        safe = np.array([0.1, 0.45, 0.45] if "network" in self.learned.values else [0.25, 0.75])
+        safe = np.array([0.1, 0.45, 0.45] if "network" in self.learned.values else [0.4, 0.6])
         safe *= len(errors) / (len(errors) + 2000)
         means, medians, _ = self._members(held)
         rest = held.weights(), held.length, safe

@@ -6,12 +6,18 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from ffbench.models.boosted.donors import FAR, FAR_DONORS, NEAR, Donors
 from ffbench.models.boosted.maps import Maps
 from ffbench.models.var.analysis import DOWN, MEAN, UP, Analysis
 from ffbench.models.var.process import Scale
+from ffbench.models.var.series import Holes
 
 LIMIT = 12.0
 """In units: features are cut off here, which bounds what a wild estimate can do."""
+LONG = 16
+"""The steps beyond which a gap's holes begin to repeat each other."""
+EDITION = 2
+"""Of the features. A saved fit is given those that it learned from."""
 
 _MAPS: WeakKeyDictionary[Analysis, Maps] = WeakKeyDictionary()
 
@@ -28,6 +34,7 @@ class Features:
         length: (N,), the steps in each hole's gap.
         channels: (N,).
         importance: (N,), the unit over the series' own standard deviation.
+        novelty: (N,), up to 1. The holes of a long gap, or of an outage of the whole network, repeat each other.
     """
 
     base: NDArray
@@ -37,6 +44,7 @@ class Features:
     length: NDArray
     channels: NDArray
     importance: NDArray
+    novelty: NDArray
 
     @property
     def table(self) -> NDArray:
@@ -55,6 +63,11 @@ class Features:
             weights[self.channels == channel] = own / own.mean()
         return weights
 
+    def training_weights(self) -> NDArray:
+        """(N,), with a mean of 1: :meth:`weights`, less for repetitions, so that no event is learned by heart."""
+        weights = self.weights() * self.novelty
+        return weights / weights.mean()
+
     @classmethod
     def joined(cls, parts: list[Features]) -> Features:
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
@@ -63,11 +76,11 @@ class Features:
         return Features(*(getattr(self, field.name)[index] for field in fields(self)))
 
 
-def features(analysis: Analysis, chosen: NDArray, weights: NDArray) -> Features:
+def features(analysis: Analysis, chosen: NDArray, weights: NDArray, edition: int) -> Features:
     """Those of the holes ``chosen`` (N,) of ``analysis``. ``weights`` are as for :meth:`Analysis.answer`."""
     if analysis not in _MAPS:
         _MAPS[analysis] = Maps(analysis.fills[0])
-    return _Builder(analysis, _MAPS[analysis], chosen, analysis.answer(chosen, weights)).build()
+    return _Builder(analysis, _MAPS[analysis], chosen, analysis.answer(chosen, weights)).build(edition)
 
 
 type Columns = tuple[list[NDArray], list[NDArray]]
@@ -86,8 +99,10 @@ class _Builder:
         # This turns a change on the standardised scale into units.
         self.gain = (self.scale.slope(self.level + self.jump, self.rows) / self.unit).astype("f4")
 
-    def build(self) -> Features:
+    def build(self, edition: int) -> Features:
         pairs = [self._fills(), self._own_readings(), self._residuals(), self._neighbours(), self._setting()]
+        if edition >= 2:
+            pairs += [self._donors(), self._volatility(), self._blackouts()]
         others, context = (
             np.stack([column for pair in pairs for column in pair[side]], dtype="f4").T.clip(-LIMIT, LIMIT)
             for side in (0, 1)
@@ -95,7 +110,11 @@ class _Builder:
         before, after = self.holes.before, self.holes.after
         length = np.minimum(before, self.steps + 1) + np.minimum(after, self.series.shape[1] - self.steps) - 1
         importance = self.unit / np.maximum(self.maps.scale[self.rows], self.unit / 3)
-        return Features(self.base, self.unit, others, context, length, self.sheet.channels[self.rows], importance)
+        novelty = np.minimum(LONG / length, 1) * np.minimum(0.15 + self.maps.reporting[self.steps], 1)
+        channels = self.sheet.channels[self.rows]
+        return Features(
+            self.base, self.unit, others, context, length, channels, importance, np.sqrt(novelty, dtype="f4")
+        )
 
     def at(self, series: NDArray, shift: int | NDArray = 0, rows: NDArray | None = None) -> NDArray:
         steps = np.clip(self.steps + shift, 0, series.shape[1] - 1)
@@ -159,6 +178,37 @@ class _Builder:
                 context += [self.gain * (self.at(series, shift, rows) - value) for shift in (-1, 1)]
                 context += [value, self.at(self.holes.seen, 0, rows)]
         return others, context
+
+    def _donors(self) -> Columns:
+        """Zero in the shortest gaps, which are the most numerous and gain nothing."""
+        long, columns = np.flatnonzero(self.holes.run > 2), np.zeros((8, len(self.rows)), "f4")
+        near = Donors(*self.maps.lenders, self.holes.subset(long), NEAR)
+        far = Donors(self.series, self.maps.donors[:, :FAR_DONORS], self.holes.subset(long), FAR)
+        estimates, sizes = zip(near.kriged(), far.kriged(), far.weighted(), strict=True)
+        columns[:, long] = [*estimates, np.median(far.estimates, 1), *sizes, far.trust.mean(1)]
+        others = [self.relative(each) * (self.holes.run > 2) for each in columns[:4]]
+        return others, [*np.log(self.gain * columns[4:7] + 0.02), columns[7]]
+
+    def _volatility(self) -> Columns:
+        volatility = self.maps.volatility
+        change = self.at(volatility.anomalies) - self.at(self.fill.anomalies)
+        context = [np.log(self.at(volatility.shared)), *(volatility.own.take(end) for end in self.holes.ends)]
+        return [self.relative(self.level + change)], context
+
+    def _blackouts(self) -> Columns:
+        """How much of the network reports, and how its mean entered and left the steps at which little of it does."""
+        share, mean = self.maps.reporting, self.maps.network_mean
+        dark = Holes(share[None] > 0.25)
+        before, after = (
+            dark.filled(np.zeros(dark.seen.shape), steps)[0, self.steps] for steps in (dark.before, dark.after)
+        )
+        back, forward = (steps.clip(max=len(mean)).astype(int) for steps in (before, after))
+
+        def rise(shift: NDArray) -> NDArray:
+            return self.gain * (mean.take(self.steps + shift, mode="clip") - mean[self.steps])
+
+        shifts = (-back, forward, -back - 1, forward + 1, -back - 4, forward + 4)
+        return [], [share[self.steps], np.log1p(back), np.log1p(forward), *map(rise, shifts)]
 
     def _setting(self) -> Columns:
         sheet, holes, rows, maps = self.sheet, self.holes, self.rows, self.maps

@@ -9,13 +9,16 @@ from numpy.typing import NDArray
 from ffbench.models.boosted.features import Features
 
 TREES = {
-    "learning_rate": 0.08,
+    # Under the square, a few large errors would be learned by heart.
+    "objective": "huber",
+    "alpha": 1.5,
+    "learning_rate": 0.14,
     "num_leaves": 31,
     "min_data_in_leaf": 100,
-    "feature_fraction": 0.25,
+    "feature_fraction": 0.2,
     "lambda_l2": 30,
-    "max_bin": 63,
-    "bin_construct_sample_cnt": 10_000,
+    "max_bin": 31,
+    "bin_construct_sample_cnt": 4_000,
     "deterministic": True,
     "force_col_wise": True,
     "verbose": -1,
@@ -34,7 +37,7 @@ def fit_stack(features: Features, errors: NDArray, weights: NDArray) -> NDArray:
     inputs = _stack_inputs(features)
     weighted = inputs.T * weights
     gram = (weighted @ inputs).astype(float)
-    return np.linalg.solve(gram + np.diag(100 + 0.002 * gram.diagonal()), weighted @ errors).astype("f4")
+    return np.linalg.solve(gram + np.diag(100 + 0.03 * gram.diagonal()), weighted @ errors).astype("f4")
 
 
 def stacked(slopes: NDArray, features: Features) -> NDArray:

@@ -1,9 +1,13 @@
 """The series (D, T) from which the features of any hole are read. They are worked out once for a sheet."""
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import NDArray
 
-from ffbench.models.boosted.regressions import by_state, decayed, local_regressions, same_phase
+from ffbench.models.boosted.donors import likely_donors
+from ffbench.models.boosted.regressions import by_state, local_regressions, same_phase, summed
+from ffbench.models.boosted.volatility import Volatility
 from ffbench.models.var.process import Fill
 from ffbench.models.var.series import memory_of, row_means
 from ffbench.models.var.spread import unexplained
@@ -25,11 +29,12 @@ class Maps:
         local: The residual as regressions on the partners give it, fitted over short and long periods.
         state: The residual as the state of the whole network gives it.
         surprises: The readings' leave-one-out errors, in standard deviations.
+        reporting: (T,), the number of readings at each step, over the greatest.
     """
 
     def __init__(self, fill: Fill) -> None:
         sheet, dynamics, series = fill.sheet, fill.process.dynamics, fill.anomalies + fill.cycles
-        self.series = series
+        self.fill, self.series = fill, series
         seen, day = sheet.holes.seen.astype("f4"), sheet.day
         residual = unexplained(dynamics.slow, fill.anomalies)
         self.residual = residual = residual - row_means(residual, sheet.holes.seen)
@@ -40,9 +45,9 @@ class Maps:
         self.partners = np.argsort(-nearness)[:, np.arange(PARTNERS) % max(len(precision) - 1, 1)]
         self.offsets = [series - series[partner] for partner in self.partners.T]
 
-        weights = {span: _summed(seen, span) for span in (3, 24, 150)}
-        self.nearby = [(_summed(series * seen, span) + 1e-3 * series) / (weights[span] + 1e-3) for span in (3, 24)]
-        self.means = [_summed(residual * seen, span) / (weight + 0.3) for span, weight in weights.items()]
+        weights = {span: summed(seen, span) for span in (3, 24, 150)}
+        self.nearby = [(summed(series * seen, span) + 1e-3 * series) / (weights[span] + 1e-3) for span in (3, 24)]
+        self.means = [summed(residual * seen, span) / (weight + 0.3) for span, weight in weights.items()]
         periods = ((day, 2), (day, 12), (7 * day, 6)) if day > 1 else ((7, 2), (7, 12), (365, 6))
         self.cyclic = [same_phase(residual, seen, period, memory) for period, memory in periods]
 
@@ -55,10 +60,23 @@ class Maps:
         self.surprises = errors / expected * seen
         self.cycles = np.ascontiguousarray(np.broadcast_to(fill.cycles, series.shape))
         self.quantiles = np.quantile(series[:, :: series.shape[1] // 1000 + 1], [0.03, 0.5, 0.97], axis=1)
+        counts = seen.sum(0)
+        self.reporting = counts / max(counts.max(), 1)
         self.network_mean, self.network_std = series.mean(0), series.std(0)
         self.scale = np.sqrt(row_means(np.square(sheet.values - row_means(sheet.values, seen > 0)), seen > 0))[:, 0]
 
+    @cached_property
+    def donors(self) -> NDArray:
+        """(D, K), each series' likeliest donors, the best first."""
+        return likely_donors(self.series)
 
-def _summed(series: NDArray, span: int) -> NDArray:
-    # The constant keeps the decay in long gaps away from subnormal numbers, which are very slow.
-    return decayed(series + np.float32(1e-20), span)
+    @cached_property
+    def lenders(self) -> tuple[NDArray, NDArray]:
+        """:attr:`series` and :attr:`donors` with two more donors for each: its explained part, and a constant."""
+        series, count = self.series, len(self.series)
+        pool = np.vstack([series, series - self.residual, np.zeros_like(series[:1])])
+        return pool, np.column_stack([self.donors, count + np.arange(count), np.full(count, 2 * count)])
+
+    @cached_property
+    def volatility(self) -> Volatility:
+        return Volatility(self.fill)

@@ -4,18 +4,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ffbench.core.errors import require_at_least, require_positive
+from ffbench.core.problem import Problem
 from ffbench.core.records import Examples, Observations
 from ffbench.models.boosted import practice
-from ffbench.models.boosted.features import Features, features
+from ffbench.models.boosted.features import EDITION, Features, features
 from ffbench.models.boosted.learners import boosted, fit_stack, fit_trees, stacked
 from ffbench.models.var.analysis import MEAN, MEDIAN, Analysis
 from ffbench.models.var.model import VAR
 
 LEAST_EXAMPLES = 500
 """With fewer, the autoregression stands uncorrected."""
-EXAMPLES, ROUNDS, SECONDS = 100_000, 16, 2.5
+EXAMPLES, ROUNDS, SECONDS = 100_000, 12, 2.5
 """At an effort of 1, practice ends with this many examples or rounds, or at this estimate of its cost."""
-HOLES_AT_ONCE = 2**16
+HOLES_AT_ONCE = 2**14
 
 
 class Boosted(VAR):
@@ -32,11 +33,18 @@ class Boosted(VAR):
 
     name = "boosted"
 
-    def __init__(self, trees: int = 120, effort: float = 1.0) -> None:
+    def __init__(self, trees: int = 90, effort: float = 1.0) -> None:
         require_at_least(1, trees=trees)
         require_positive(effort=effort)
         super().__init__()
-        self.powers, self.trees, self.effort = (0.5, 0.0, 1.0), trees, effort
+        self.powers, self.trees, self.effort = (0.5, 1.0), trees, effort
+
+    def build(self, problem: Problem) -> None:
+        super().build(problem)
+        self.learned.values["edition"] = EDITION
+
+    def scales(self) -> tuple[float, ...]:
+        return self.powers if "edition" in self.learned.values else (0.5, 0.0, 1.0)
 
     def learn(self, record: Observations, validation: Examples) -> None:
         if examples := self.practise(record):
@@ -44,23 +52,29 @@ class Boosted(VAR):
 
     def practise(self, record: Observations) -> tuple[Features, NDArray] | None:
         """The features of readings that are hidden again, and the errors (N,) there; None if they are too few."""
-        solution, parts, errors, spent = self.solution(record), [], [], 0.0
+        solution, parts, errors = self.solution(record), list[Features](), list[NDArray]()
         tiles = [tile for tile in solution.tiling.tiles if tile.fitted]
-        wanted = round(EXAMPLES * self.effort)
-        for analysis, holes, readings in practice.rounds(solution.table, tiles, self.powers) if tiles else ():
-            every = max(len(holes) * min(len(tiles), 4) // (2 * wanted), 1)
-            parts.append(self.features(analysis, holes[::every]))
+        sharing, wanted, progress = min(len(tiles), 4), round(EXAMPLES * self.effort), np.zeros(3)
+        for analysis, holes, readings in practice.rounds(solution.table, tiles, self.scales()) if tiles else ():
+            every = max(len(holes) * sharing // (2 * wanted), 1)
+            parts.append(Features.joined([self.features(analysis, part) for part in _chunks(holes[::every])]))
             errors.append(parts[-1].in_units(readings[::every]))
-            spent += practice.cost(analysis) / min(len(tiles), 4)
-            if max(sum(map(len, errors)) / EXAMPLES, len(parts) / ROUNDS, spent / SECONDS) >= self.effort:
+            worth = practice.worth(parts[-1].novelty)
+            gained = worth * np.array(
+                [len(errors[-1]) / EXAMPLES, 1 / ROUNDS, practice.cost(analysis) / sharing / SECONDS]
+            )
+            progress += gained
+            del analysis  # before the next one is fitted
+            if (progress + gained / 2).max() >= self.effort:
                 break
         return (Features.joined(parts), np.concatenate(errors)) if sum(map(len, errors)) >= LEAST_EXAMPLES else None
 
     def features(self, analysis: Analysis, holes: NDArray) -> Features:
-        return features(analysis, holes, self.learned.values["weights"])
+        values = self.learned.values
+        return features(analysis, holes, values["weights"], values.get("edition", 1))
 
     def fit_learners(self, examples: Features, errors: NDArray) -> None:
-        weights = examples.weights()
+        weights = examples.training_weights()
         slopes = fit_stack(examples, errors, weights)
         count = max(round(self.trees * min(len(errors) / 50_000, 1) ** 0.5), 1)
         trees = fit_trees(examples, stacked(slopes, examples), errors, weights, count)
@@ -82,8 +96,12 @@ class Boosted(VAR):
         if "trees" not in self.learned.values or not len(holes):
             return super().answer(analysis, holes)
         parts = []
-        for part in np.array_split(holes, len(holes) // HOLES_AT_ONCE + 1):
+        for part in _chunks(holes):
             examples = self.features(analysis, part)
             trust = 1 / (1 + (examples.length / (4 * self.learned.values["longest"])) ** 4)
             parts.append(examples.base + trust[:, None] * (self.corrected(examples) - examples.base))
         return np.concatenate(parts)
+
+
+def _chunks(holes: NDArray) -> list[NDArray]:
+    return np.array_split(holes, len(holes) // HOLES_AT_ONCE + 1)

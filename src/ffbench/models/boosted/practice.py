@@ -8,10 +8,13 @@ from numpy.typing import NDArray
 
 from ffbench.core.hiding import hide
 from ffbench.models.var.analysis import Analysis
+from ffbench.models.var.spread import Variograms
 from ffbench.models.var.tiles import Table, Tile
 
 SHARE = 0.1
 """Of the readings, in each round."""
+USUAL_NOVELTY = 0.65
+"""Its mean square where half of the holes are single steps, and half are gaps of some tens."""
 
 
 def hidden_again(table: Table, tile: Tile, seen: NDArray, seed: int, share: float = SHARE) -> NDArray:
@@ -33,10 +36,16 @@ def rounds(table: Table, tiles: list[Tile], powers: tuple[float, ...]) -> Iterat
     for seed, index in enumerate(itertools.cycle(order), 1):
         sheet = table.sheet(tiles[index])
         hidden = hidden_again(table, tiles[index], sheet.holes.seen, seed)
-        analysis = Analysis.fit(sheet.without(hidden), powers)
+        analysis = Analysis.fit(sheet.without(hidden), powers, Variograms(**tiles[index].fitted["variograms"]))
         cells = analysis.sheet.holes.cells
         holes = np.flatnonzero(hidden.take(cells))
         yield analysis, holes, sheet.values.take(cells[holes])
+        del analysis
+
+
+def worth(novelty: NDArray) -> float:
+    """What a round counts for, up to 1. Long gaps and blackouts teach less, so they need more rounds."""
+    return float(np.clip(np.square(novelty).mean() / USUAL_NOVELTY, 0.25, 1)) if len(novelty) else 1.0
 
 
 def cost(analysis: Analysis) -> float:

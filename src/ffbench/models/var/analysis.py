@@ -23,13 +23,13 @@ class Analysis:
     variograms: Variograms
 
     @classmethod
-    def fit(cls, sheet: Sheet, powers: tuple[float, ...]) -> Analysis:
-        """One fill for each of ``powers``, or a single one if no channel is skewed."""
+    def fit(cls, sheet: Sheet, powers: tuple[float, ...], variograms: Variograms | None = None) -> Analysis:
+        """One fill for each of ``powers``, or a single one if no channel is skewed. ``variograms`` may be known."""
         first = fit_process(sheet, powers[0], with_jumps=True)
         others = [
             fit_process(sheet, power, first, with_jumps=True) for power in powers[1:] if first.process.scale.shift.any()
         ]
-        return cls([first, *others], Variograms.of(first))
+        return cls([first, *others], variograms or Variograms.of(first))
 
     @classmethod
     def of(cls, sheet: Sheet, fitted: dict[str, Any]) -> Analysis:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from scipy import fft
 from scipy.linalg import lapack
@@ -15,6 +16,8 @@ SLOW, FAST = 0.03, 1.5
 """Two frequencies, in radians per step, that stand for drifts and for changes from step to step."""
 MOST_ITERATIONS = 60
 LEAST_TO_RECENTRE = 12
+LEAST_TO_SHARE = 2**18
+"""Transforms of more cells are shared out among the threads, row by row."""
 
 
 @dataclass(eq=False)
@@ -38,38 +41,43 @@ class Dynamics:
         """The longest lag."""
         return self.own.shape[1] - 1
 
-    def complete(self, series: NDArray, holes: Holes, tolerance: float = 0.04) -> NDArray:
+    def complete(self, series: NDArray, holes: Holes, tolerance: float = 0.04, calm: NDArray | None = None) -> NDArray:
         """``series`` (D, T) with its first guesses in ``holes`` replaced by the most likely values.
 
         Conjugate gradients stop once the steps that remain are about ``tolerance`` standard deviations.
+        ``calm`` (D, T) is a factor on the precision of each innovation.
         """
         cells, change = holes.cells, np.zeros_like(series)
         if not len(cells):
             return series
-        operator, precondition = _Operator(self, series.shape[1]), self._preconditioner(holes)
+        operator, precondition = _Operator(self, series.shape[1], calm), self._preconditioner(holes, calm)
         residual = -operator.gradient(series).take(cells).astype(float)
         solution, direction = series.take(cells).astype(float), precondition(residual)
-        size = residual @ direction
+        size = _dot(residual, direction)
         dark = (~holes.seen.any(0)).any()  # the common level in a blackout converges last, and weighs little in size
         for _ in range(MOST_ITERATIONS):
             if not size > (tolerance / (4 if dark else 1)) ** 2 * len(cells):
                 break
             change.reshape(-1)[cells] = direction
             product = operator.times(change).take(cells)
-            length = size / (direction @ product)
+            length = size / _dot(direction, product)
             solution += length * direction
             residual -= length * product
             descent = precondition(residual)
-            size, last = residual @ descent, size
+            size, last = _dot(residual, descent), size
             direction = descent + size / last * direction
         return holes.filled(series, solution)
+
+    def innovations(self, series: NDArray) -> NDArray:
+        """(D, T), those of completed ``series``."""
+        return _Operator(self, series.shape[1]).innovations(series)
 
     def recentred(self, series: NDArray, holes: Holes) -> Dynamics | None:
         """With the intercept that suits completed ``series``, if their levels are not those that it was fitted to."""
         busy = holes.seen.any(0)
         if busy.sum() < LEAST_TO_RECENTRE:
             return None
-        bias = _Operator(self, series.shape[1]).innovations(series)[:, busy].mean(1, dtype=float)
+        bias = self.innovations(series)[:, busy].mean(1, dtype=float)
         if bias @ self.precision @ bias < 0.1 + 4 * len(series) / busy.sum():
             return None
         return replace(self, intercept=(self.intercept + bias).astype("f4"))
@@ -158,9 +166,9 @@ class Dynamics:
         real, imaginary = response.real.copy(), response.imag.copy()
         return real.T @ self.precision @ real + imaginary.T @ self.precision @ imaginary
 
-    def _preconditioner(self, holes: Holes) -> Callable[[NDArray], NDArray]:
+    def _preconditioner(self, holes: Holes, calm: NDArray | None) -> Callable[[NDArray], NDArray]:
         """Solves each gap alone as if it were of first order, and the rows' common level where nearly all are dark."""
-        alone = _chains(self.slow.diagonal(), self.fast.diagonal(), holes.rows, holes.cells)
+        alone = _chains(self.slow.diagonal(), self.fast.diagonal(), holes.rows, holes.cells, calm)
         dark = np.flatnonzero(holes.seen.mean(0) < 0.1)
         if not len(dark) or len(self.own) == 1:
             return alone
@@ -177,21 +185,30 @@ class Dynamics:
         return precondition
 
 
-def _chains(slow: NDArray, fast: NDArray, rows: NDArray, cells: NDArray) -> Callable[[NDArray], NDArray]:
+def _dot(first: NDArray, second: NDArray) -> float:
+    """BLAS would split the sum among its threads, so that its last digits depended on their number."""
+    return np.einsum("i,i", first, second)
+
+
+def _chains(
+    slow: NDArray, fast: NDArray, rows: NDArray, cells: NDArray, calm: NDArray | None = None
+) -> Callable[[NDArray], NDArray]:
     """The solver of the tridiagonal system over ``cells`` that has each row's ``slow`` and ``fast`` precision."""
-    coupling = (fast - slow).clip(0) / 2
-    diagonal = (slow + 2 * coupling)[rows]
+    coupling = ((fast - slow).clip(0) / 2)[rows]
+    now, later = (1, 1) if calm is None else (calm.take(cells), calm.take(cells + 1, mode="clip"))
+    diagonal = slow[rows] * now + coupling * (now + later)
     if len(cells) == 1:
         return lambda residual: residual / diagonal
     joined = (np.diff(cells) == 1) & (np.diff(rows) == 0)
-    factors = lapack.dpttrf(diagonal, -coupling[rows[1:]] * joined)[:2]
+    factors = lapack.dpttrf(diagonal, -(coupling * now)[1:] * joined)[:2]
     return lambda residual: lapack.dpttrs(*factors, residual)[0]
 
 
 class _Operator:
     """The precision of whole series (D, T), applied by matrix products and Fourier transforms."""
 
-    def __init__(self, dynamics: Dynamics, steps: int) -> None:
+    def __init__(self, dynamics: Dynamics, steps: int, calm: NDArray | None = None) -> None:
+        self.roots = None if calm is None else np.sqrt(calm, dtype="f4")
         self.dynamics, self.size = dynamics, fft.next_fast_len(steps + dynamics.reach, real=True)
         self.spectrum = fft.rfft(dynamics.own, self.size)
         self.conjugate = self.spectrum.conj()
@@ -219,13 +236,17 @@ class _Operator:
     def _pulled(self, innovations: NDArray) -> NDArray:
         """The transpose of :meth:`_linear_part`, applied to ``innovations`` times their precision."""
         whiten, *between = self.dynamics.mixing
-        weighted = self.dynamics.precision @ innovations
+        if self.roots is None:
+            weighted = self.dynamics.precision @ innovations
+        else:
+            weighted = self.roots * (self.dynamics.precision @ (self.roots * innovations))
         pulled = whiten.T @ self._filtered(weighted, self.conjugate)
         for lag, matrix in enumerate(between, 1):
             pulled[:, :-lag] += matrix.T @ weighted[:, lag:]
         return pulled
 
     def _filtered(self, series: NDArray, spectrum: NDArray) -> NDArray:
-        transform = fft.rfft(series, self.size)
+        workers = torch.get_num_threads() if series.size > LEAST_TO_SHARE else 1
+        transform = fft.rfft(series, self.size, workers=workers)
         transform *= spectrum
-        return fft.irfft(transform, self.size, overwrite_x=True)[:, : series.shape[1]]
+        return fft.irfft(transform, self.size, overwrite_x=True, workers=workers)[:, : series.shape[1]]

@@ -63,7 +63,11 @@ class VAR(Solved):
             self._learn_weights(validation)
             self.learn(record, validation)
         self._learn_shape(validation)
-        self.learned.kept = None
+        self.solution(validation.record).forget_answers()
+
+    def scales(self) -> tuple[float, ...]:
+        """The powers on which it is fitted. The first gives the answer."""
+        return self.powers
 
     def learn(self, record: Observations, validation: Examples) -> None:
         """Fit whatever a subclass's :meth:`answer` needs. The autoregression is fitted by then."""
@@ -79,7 +83,7 @@ class VAR(Solved):
         for steps in table.spans(range(busy[0], busy[-1] + 1)):
             tiles = list(table.new_tiles(steps))
             for tile in tiles:
-                tile.fitted = Analysis.fit(table.sheet(tile), self.powers).to_plain()
+                tile.fitted = Analysis.fit(table.sheet(tile), self.scales()).to_plain()
             if tiles:
                 periods.append({"start": float(table.hours[steps.start]), "tiles": [tile.to_plain() for tile in tiles]})
         least = np.fmin.reduce(table.parts[0], (0, 1))
@@ -92,7 +96,7 @@ class VAR(Solved):
     def solution(self, record: Observations) -> Solution:
         if self.learned.kept is None or self.learned.kept.record is not record:
             self.learned.kept = None  # frees the last one first
-            self.learned.kept = Solution(record, self.problem, self.learned.values["periods"], self.powers)
+            self.learned.kept = Solution(record, self.problem, self.learned.values["periods"], self.scales())
         return self.learned.kept
 
     def groups(self, record: Observations, queries: Queries) -> Iterator[Tensor]:

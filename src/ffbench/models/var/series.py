@@ -20,7 +20,8 @@ class Holes:
     def __init__(self, seen: NDArray) -> None:
         self.seen, self.cells = seen, np.flatnonzero(~seen)
         self.rows, self.steps = np.divmod(self.cells, seen.shape[1])
-        first, stop = np.nonzero(np.diff(seen, axis=1, prepend=True, append=True))[1].reshape(-1, 2).T
+        edges = np.flatnonzero(np.diff(seen, axis=1, prepend=True, append=True))
+        first, stop = (edges % (seen.shape[1] + 1)).reshape(-1, 2).T
         first, stop = np.repeat(first, stop - first), np.repeat(stop, stop - first)
         self.before = np.where(first > 0, self.steps - first + 1, np.inf)
         self.after = np.where(stop < seen.shape[1], stop - self.steps, np.inf)
@@ -72,16 +73,21 @@ def moving_mean(series: NDArray, width: int) -> NDArray:
     return uniform_filter1d(series, max(width, 1), axis=-1, mode="reflect")
 
 
+def masked(series: NDArray, seen: NDArray) -> NDArray:
+    """``np.where(seen, series, 0)``, which is several times slower on scattered gaps. The bits are multiplied."""
+    return (series.view(f"i{series.itemsize}") * seen).view(series.dtype)
+
+
 def row_means(series: NDArray, seen: NDArray, otherwise: float = 0.0) -> NDArray:
     """(D, 1), the mean of each row over the cells that are ``seen``."""
-    count = seen.sum(1, keepdims=True)
-    total = np.where(seen, series, 0).sum(1, keepdims=True, dtype=float)
+    count = seen.sum(1, keepdims=True, dtype=np.int32)
+    total = masked(series, seen).sum(1, keepdims=True, dtype=float)
     return np.where(count > 0, total / np.maximum(count, 1), otherwise).astype(series.dtype)
 
 
 def memory_of(series: NDArray, seen: NDArray) -> NDArray:
     """(D,): roughly the steps in which each row of centred ``series`` forgets, from its correlation at a few lags."""
-    series = np.where(seen, series, 0)
+    series = masked(series, seen)
     power, memory = row_means(series**2, seen)[:, 0] + 1e-30, np.full(len(series), 0.3)
     for lag in (1, 8):
         if lag < series.shape[1]:
@@ -96,7 +102,7 @@ def rough_fill(series: NDArray, holes: Holes, channels: NDArray) -> NDArray:
     seen, completed = holes.seen, np.empty_like(series)
     for channel in np.unique(channels):
         rows = np.flatnonzero(channels == channel)
-        own, known = np.where(seen[rows], series[rows], 0), seen[rows]
+        own, known = masked(series[rows], seen[rows]), seen[rows]
         count = known.sum(0, dtype=series.dtype)
         level = np.zeros_like(own[:, :1])
         for _ in range(2):  # sensors that report in different seasons have different means

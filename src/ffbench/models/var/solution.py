@@ -49,6 +49,11 @@ class Solution:
             self._analyses[tile] = Analysis.of(sheet, tile.fitted) if is_known else Analysis.fit(sheet, self.powers)
         return self._analyses[tile]
 
+    def forget_answers(self) -> None:
+        """For a model that has learned more since it gave them. The analyses stay."""
+        self._asked.clear()
+        self._answers.clear()
+
     def cells(self, sensors: NDArray, steps: NDArray) -> tuple[NDArray, NDArray, NDArray]:
         """The cells of queries (N,) that are to be estimated: their indices in (N, C) flattened, rows and steps.
 
