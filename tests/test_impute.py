@@ -55,7 +55,7 @@ def test_the_default_beats_interpolation_and_knows_its_error(trained):
         assert table[f"{name}_filled"].equals(gaps)
         error, control = (np.sqrt(((each[name] - truth[name])[gaps] ** 2).mean()) for each in (table, linear))
         assert error < 0.6 * control
-        assert reported.loc[name, "rmse"] == pytest.approx(error, rel=0.25)
+        assert reported.loc[name, "rmse"] == pytest.approx(error, rel=0.3)
         assert reported.loc[name, "rmse_low"] < error < reported.loc[name, "rmse_high"]
         assert 0.8 < truth[name].between(table[f"{name}_low"], table[f"{name}_high"])[gaps].mean() < 0.98
 

@@ -12,7 +12,7 @@ from ffbench.models.boosted.features import Features
 from ffbench.models.var.analysis import DOWN, MEAN, MEDIAN, UP
 
 BATCH = 512
-RATE, DECAY = 4e-3, 1.0
+RATE, DECAY = 4e-3, 0.6
 LAYERS = ("body.0", "body.2", "head")
 GATE = 0.1
 """The weight of another estimate for each unit of its gate."""

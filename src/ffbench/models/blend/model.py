@@ -16,10 +16,11 @@ STEPS = 800
 STEPS_A_MINUTE = 8000
 EFFORT_A_MINUTE = 4
 MOST_EFFORT = 20
-PASSES = 6
-"""The network sees no example more often than this."""
+LEAST_PASSES, PASSES = 3, 6
+"""The network sees each example at least and at most this often."""
+LEAST_EXAMPLES = 10_000
 LEAST_READINGS = 50_000
-"""By default there is no network for a record with fewer, since it would learn them by heart."""
+"""In a record with fewer, the learners that can memorise them have smaller safe shares."""
 LEAST_GAIN = 0.01
 """By default there is no network if the trees take less than this share off the squared error on validation."""
 MOST_VALIDATION = 40_000
@@ -52,12 +53,15 @@ class Blend(Boosted):
         examples, errors = practised
         self.fit_learners(examples, errors)
         held, truth = checks or (examples[:0], errors[:0])
-        is_large = (~record.values.isnan()).sum() >= LEAST_READINGS
-        if self.minutes or (self.minutes is None and is_large and self._pays(held, truth)):
-            steps = min(STEPS + round(STEPS_A_MINUTE * (self.minutes or 0)), PASSES * len(errors) // BATCH)
+        if self.minutes or (self.minutes is None and len(errors) >= LEAST_EXAMPLES and self._pays(held, truth)):
+            steps = STEPS + round(STEPS_A_MINUTE * (self.minutes or 0))
+            steps = min(max(steps, LEAST_PASSES * len(errors) // BATCH), PASSES * len(errors) // BATCH)
             self.learned.values["network"] = fit_gating(examples, errors, steps, 96 if steps < 2000 else 192)
 
-        safe = np.array([0.1, 0.45, 0.45] if "network" in self.learned.values else [0.4, 0.6])
+        safe = np.array([0.4, 0.6])
+        if "network" in self.learned.values:
+            is_large = (~record.values.isnan()).sum() >= LEAST_READINGS
+            safe = np.array([0.15, 0.45, 0.4] if is_large else [0.3, 0.45, 0.25])
         safe *= len(errors) / (len(errors) + 2000)
         means, medians, _ = self._members(held)
         rest = held.weights(), held.length, safe

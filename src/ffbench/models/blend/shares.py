@@ -6,7 +6,7 @@ from scipy.optimize import lsq_linear
 
 from ffbench.core.hiding import CLASSES, SHORTEST
 
-DOUBT = 0.2
+DOUBT = 0.1
 """The prior standard deviation of a share about the safe one, and of a class's share about that of all classes."""
 
 

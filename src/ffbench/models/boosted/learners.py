@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 
 from ffbench.models.boosted.features import Features
 
+HUBER = 1.5
+"""In units: larger errors count in a straight line. Under the square, a few of them would be learned by heart."""
 TREES = {
-    # Under the square, a few large errors would be learned by heart.
     "objective": "huber",
-    "alpha": 1.5,
+    "alpha": HUBER,
     "learning_rate": 0.14,
     "num_leaves": 31,
     "min_data_in_leaf": 100,
@@ -33,11 +34,13 @@ def _stack_inputs(features: Features) -> NDArray:
 
 
 def fit_stack(features: Features, errors: NDArray, weights: NDArray) -> NDArray:
-    """The ridge weights of the other estimates, in short gaps and in long ones."""
-    inputs = _stack_inputs(features)
-    weighted = inputs.T * weights
-    gram = (weighted @ inputs).astype(float)
-    return np.linalg.solve(gram + np.diag(100 + 0.03 * gram.diagonal()), weighted @ errors).astype("f4")
+    """The ridge weights of the other estimates, in short gaps and in long ones, under Huber's loss."""
+    inputs, slopes = _stack_inputs(features), np.zeros(2 * features.others.shape[1], "f4")
+    for _ in range(3):
+        weighted = inputs.T * (weights * HUBER / np.maximum(abs(errors - inputs @ slopes), HUBER))
+        gram = (weighted @ inputs).astype(float)
+        slopes = np.linalg.solve(gram + np.diag(100 + 0.03 * gram.diagonal()), weighted @ errors).astype("f4")
+    return slopes
 
 
 def stacked(slopes: NDArray, features: Features) -> NDArray:

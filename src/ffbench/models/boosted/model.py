@@ -14,8 +14,10 @@ from ffbench.models.var.model import VAR
 
 LEAST_EXAMPLES = 500
 """With fewer, the autoregression stands uncorrected."""
-EXAMPLES, ROUNDS, SECONDS = 100_000, 12, 2.5
+EXAMPLES, ROUNDS, SECONDS = 100_000, 16, 2.5
 """At an effort of 1, practice ends with this many examples or rounds, or at this estimate of its cost."""
+MOST_FOR_LOGARITHM = 50_000
+"""A record of more cells does without the fill on the logarithmic scale, which its trees make up for."""
 HOLES_AT_ONCE = 2**14
 
 
@@ -27,7 +29,7 @@ class Boosted(VAR):
     gaps much longer than any that they were learned on. Forecasts are the autoregression's.
 
     Args:
-        trees: The number of trees.
+        trees: The number of trees, for the usual number of examples.
         effort: A factor on the number of examples.
     """
 
@@ -37,14 +39,19 @@ class Boosted(VAR):
         require_at_least(1, trees=trees)
         require_positive(effort=effort)
         super().__init__()
-        self.powers, self.trees, self.effort = (0.5, 1.0), trees, effort
+        self.powers, self.trees, self.effort = (0.5, 0.0, 1.0), trees, effort
 
     def build(self, problem: Problem) -> None:
         super().build(problem)
         self.learned.values["edition"] = EDITION
 
+    def calibrate(self, record: Observations, validation: Examples) -> None:
+        if record.values.numel() > MOST_FOR_LOGARITHM:
+            self.learned.values["powers"] = [power for power in self.powers if power]
+        super().calibrate(record, validation)
+
     def scales(self) -> tuple[float, ...]:
-        return self.powers if "edition" in self.learned.values else (0.5, 0.0, 1.0)
+        return tuple(self.learned.values.get("powers", self.powers))
 
     def learn(self, record: Observations, validation: Examples) -> None:
         if examples := self.practise(record):
@@ -59,10 +66,8 @@ class Boosted(VAR):
             every = max(len(holes) * sharing // (2 * wanted), 1)
             parts.append(Features.joined([self.features(analysis, part) for part in _chunks(holes[::every])]))
             errors.append(parts[-1].in_units(readings[::every]))
-            worth = practice.worth(parts[-1].novelty)
-            gained = worth * np.array(
-                [len(errors[-1]) / EXAMPLES, 1 / ROUNDS, practice.cost(analysis) / sharing / SECONDS]
-            )
+            worth, seconds = practice.worth(parts[-1].novelty), practice.cost(analysis) / sharing
+            gained = np.array([worth * len(errors[-1]) / EXAMPLES, worth * seconds / SECONDS, 1 / ROUNDS])
             progress += gained
             del analysis  # before the next one is fitted
             if (progress + gained / 2).max() >= self.effort:
@@ -76,7 +81,8 @@ class Boosted(VAR):
     def fit_learners(self, examples: Features, errors: NDArray) -> None:
         weights = examples.training_weights()
         slopes = fit_stack(examples, errors, weights)
-        count = max(round(self.trees * min(len(errors) / 50_000, 1) ** 0.5), 1)
+        plenty = min(len(errors) / 50_000, max(len(errors) / (EXAMPLES * self.effort), 1))
+        count = max(round(self.trees * plenty**0.5), 1)
         trees = fit_trees(examples, stacked(slopes, examples), errors, weights, count)
         longest = float(np.quantile(examples.length, 0.99))
         self.learned.values |= {"stack": slopes, "trees": trees, "longest": longest}

@@ -13,8 +13,8 @@ from ffbench.models.var.tiles import Table, Tile
 
 SHARE = 0.1
 """Of the readings, in each round."""
-USUAL_NOVELTY = 0.65
-"""Its mean square where half of the holes are single steps, and half are gaps of some tens."""
+USUAL_NOVELTY = 0.5
+"""The mean square of the examples' novelty under which a round counts for less."""
 
 
 def hidden_again(table: Table, tile: Tile, seen: NDArray, seed: int, share: float = SHARE) -> NDArray:
@@ -45,7 +45,7 @@ def rounds(table: Table, tiles: list[Tile], powers: tuple[float, ...]) -> Iterat
 
 def worth(novelty: NDArray) -> float:
     """What a round counts for, up to 1. Long gaps and blackouts teach less, so they need more rounds."""
-    return float(np.clip(np.square(novelty).mean() / USUAL_NOVELTY, 0.25, 1)) if len(novelty) else 1.0
+    return float(np.clip((np.square(novelty).mean() / USUAL_NOVELTY) ** 3, 0.25, 1)) if len(novelty) else 1.0
 
 
 def cost(analysis: Analysis) -> float:
