@@ -143,9 +143,9 @@ def test_the_learners_find_what_no_linear_model_can():
 
 def test_shares_follow_many_examples_and_stay_safe_with_few():
     rng = np.random.default_rng(0)
-    corrections, lengths, safe = rng.normal(size=(4000, 2)), np.repeat([1, 24], 2000), np.array([0.5, 0.5])
-    errors = np.where(lengths == 1, *corrections.T) + rng.normal(size=4000)
-    shares = fit_shares(corrections, errors, np.ones(4000), lengths, safe)
+    corrections, lengths, safe = rng.normal(size=(16_000, 2)), np.repeat([1, 24], 8000), np.array([0.5, 0.5])
+    errors = np.where(lengths == 1, *corrections.T) + rng.normal(size=16_000)
+    shares = fit_shares(corrections, errors, np.ones(16_000), lengths, safe)
     np.testing.assert_allclose(shares[[0, 3]], np.eye(2), atol=0.12)
     np.testing.assert_allclose(fit_shares(corrections[:3], errors[:3], np.ones(3), lengths[:3], safe), 0.5, atol=0.15)
 
