@@ -42,6 +42,8 @@ def test_the_example_of_an_equation(monkeypatch):
     follow(monkeypatch, "An equation")
     assert score("gauges") < 0.03  # at gauges that it never saw, where idw scores 0.067
     assert scores("drift").query("regime == 'full_field' and metric == 'rmse'")["mean"].max() < 0.26
+    run("fit", "--config", "gauges/config.yaml", "--data.source.equation.speed=-2023.6", "--out", "backwards")
+    assert score("backwards") > 3 * score("gauges")
 
 
 @pytest.mark.slow

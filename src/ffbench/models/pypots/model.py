@@ -3,6 +3,7 @@
 from typing import Any
 
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 from ffbench.core.errors import require, require_at_least
@@ -64,7 +65,7 @@ class PyPOTS(Control):
         if not _is_network(imputer):
             return
         windows = self._windows(self._table(record))
-        training = {"X": windows[~windows.isnan().flatten(1).all(1)]}
+        training = {"X": windows[~windows.isnan().flatten(1).all(1)].numpy()}
         checking = self._validation_set(validation)
         with library.running(self.imputer, self.seed), torch.enable_grad():
             imputer.fit(training, checking)
@@ -119,14 +120,14 @@ class PyPOTS(Control):
         padded = torch.nn.functional.pad(table, (0, 0, 0, max(self.window - len(table), 0)), value=torch.nan)
         return padded[self._steps(len(table))]
 
-    def _validation_set(self, validation: Examples) -> dict[str, Tensor] | None:
+    def _validation_set(self, validation: Examples) -> dict[str, NDArray] | None:
         """The windows that have validation targets, without and with them; None if all lie at other sensors."""
         record, queries = validation.record, validation.queries
         answered, cells = record.values.clone(), (queries.sensors, queries.steps)
         answered[cells] = torch.where(validation.values.isnan(), answered[cells], validation.values.to(answered))
         given, whole = self._windows(self._table(record)), self._windows(self._table(record, answered))
         asking = (given.isnan() & ~whole.isnan()).flatten(1).any(1)
-        return {"X": given[asking], "X_ori": whole[asking]} if asking.any() else None
+        return {"X": given[asking].numpy(), "X_ori": whole[asking].numpy()} if asking.any() else None
 
     def _fill(self, table: Tensor) -> Tensor:
         """The imputer's estimate (T, features) of every cell of ``table``."""
@@ -149,7 +150,7 @@ class PyPOTS(Control):
 
     def _impute(self, imputer: Any, windows: Tensor) -> Tensor:
         options = library.accepted(imputer.predict, {"n_sampling_times": self.samples})
-        given = {"X": windows.clone(), "X_ori": windows.clone()}
+        given = {"X": windows.numpy().copy(), "X_ori": windows.numpy().copy()}
         filled = torch.as_tensor(imputer.predict(given, **options)["imputation"]).float().cpu()
         filled = filled.mean(1) if filled.ndim == 4 else filled
         require(
