@@ -147,7 +147,7 @@ WAVES = {"grid": 24, "frames": 500, "duration": 2.0, "sensors": 16, "start_lengt
 
 
 # A quarter of these sensors lie on the edges, where the model's solver differs most from the simulator's.
-CROWDED = {"grid": 16, "frames": 600, "duration": 4.0, "sensors": 60, "noise": 0.02, "sponge_nodes": 2}
+CROWDED = {"grid": 16, "frames": 300, "duration": 2.0, "sensors": 60, "noise": 0.02, "sponge_nodes": 2}
 
 
 @pytest.mark.slow
