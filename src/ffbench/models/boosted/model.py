@@ -15,7 +15,10 @@ from ffbench.models.var.model import VAR
 LEAST_EXAMPLES = 500
 """With fewer, the autoregression stands uncorrected."""
 EXAMPLES, ROUNDS, SECONDS = 100_000, 16, 2.5
-"""At an effort of 1, practice ends with this many examples or rounds, or at this estimate of its cost."""
+"""At an effort of 1, practice ends with this many examples or rounds, or at this estimate of its cost.
+
+Rounds that are worth less count for less, but there are never more than half as many again.
+"""
 MOST_FOR_LOGARITHM = 50_000
 """A record of more cells does without the fill on the logarithmic scale, which its trees make up for."""
 HOLES_AT_ONCE = 2**14
@@ -66,8 +69,9 @@ class Boosted(VAR):
             every = max(len(holes) * sharing // (2 * wanted), 1)
             parts.append(Features.joined([self.features(analysis, part) for part in _chunks(holes[::every])]))
             errors.append(parts[-1].in_units(readings[::every]))
-            worth, seconds = practice.worth(parts[-1].novelty), practice.cost(analysis) / sharing
-            gained = np.array([worth * len(errors[-1]) / EXAMPLES, worth * seconds / SECONDS, 1 / ROUNDS])
+            worth = practice.worth(parts[-1].novelty, int(analysis.sheet.holes.seen.sum()) * sharing)
+            spent = len(errors[-1]) / EXAMPLES, practice.cost(analysis) / sharing / SECONDS, 1 / ROUNDS
+            gained = np.array([worth, worth, max(worth, 2 / 3)]) * spent
             progress += gained
             del analysis  # before the next one is fitted
             if (progress + gained / 2).max() >= self.effort:

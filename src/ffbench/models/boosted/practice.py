@@ -15,6 +15,7 @@ SHARE = 0.1
 """Of the readings, in each round."""
 USUAL_NOVELTY = 0.5
 """The mean square of the examples' novelty under which a round counts for less."""
+AMPLE_READINGS, LEAST_WORTH = 1_000_000, 0.2
 
 
 def hidden_again(table: Table, tile: Tile, seen: NDArray, seed: int, share: float = SHARE) -> NDArray:
@@ -43,9 +44,10 @@ def rounds(table: Table, tiles: list[Tile], powers: tuple[float, ...]) -> Iterat
         del analysis
 
 
-def worth(novelty: NDArray) -> float:
-    """What a round counts for, up to 1. Long gaps and blackouts teach less, so they need more rounds."""
-    return float(np.clip((np.square(novelty).mean() / USUAL_NOVELTY) ** 3, 0.25, 1)) if len(novelty) else 1.0
+def worth(novelty: NDArray, readings: int) -> float:
+    """What a round counts for, up to 1. Long gaps and blackouts teach less, unless the sheet has many ``readings``."""
+    variety = float(np.square(novelty).mean()) / USUAL_NOVELTY if len(novelty) else 1.0
+    return min(max(variety**4, readings / AMPLE_READINGS, LEAST_WORTH), 1.0)
 
 
 def cost(analysis: Analysis) -> float:
