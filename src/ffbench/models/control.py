@@ -58,6 +58,13 @@ class Control(Solved):
         origins = (queries.steps - self.problem.horizon + 1).clamp(0, record.steps)
         return Prediction(self.from_series(record, queries, self.once(record, carried_forward), origins.float()))
 
+    def from_completed(
+        self, record: Observations, queries: Queries, complete: Callable[[Tensor], Tensor]
+    ) -> Prediction:
+        """:meth:`from_series` at the queries' own times, in what ``complete`` makes of the record's values."""
+        times = queries.times.clamp(0, record.steps - 1)
+        return Prediction(self.from_series(record, queries, self.once(record, complete), times))
+
     def from_series(self, record: Observations, queries: Queries, series: Tensor, times: Tensor) -> Tensor:
         """``series`` (S, T, C) at ``times``: a sensor's own if it has one, else 1/distance² between the others'."""
         before, after, share = times.floor().long(), times.ceil().long(), times.frac()[:, None].to(series)
@@ -91,8 +98,7 @@ class SeriesControl(Control):
         """(S, T, C) without gaps, but for series that have no reading at all."""
 
     def interpolate(self, record: Observations, queries: Queries) -> Prediction:
-        times = queries.times.clamp(0, record.steps - 1)
-        return Prediction(self.from_series(record, queries, self.once(record, self._by_sensor), times))
+        return self.from_completed(record, queries, self._by_sensor)
 
     def _by_sensor(self, values: Tensor) -> Tensor:
         """:meth:`complete`, a few sensors at a time, which keeps its temporaries small."""

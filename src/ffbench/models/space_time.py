@@ -37,8 +37,7 @@ class SpaceTime(Control):
                 series[sensors] = others + interpolate_in_time(values[sensors] - others)
             return series
 
-        times = queries.times.clamp(0, record.steps - 1)
-        return Prediction(self.from_series(record, queries, self.once(record, completed), times))
+        return self.from_completed(record, queries, completed)
 
     def _others(self, record: Observations, levels: Tensor, sensors: Tensor) -> Tensor:
         """(N, T, C): for each of ``sensors``, the mean departure of its neighbours from their ``levels``."""

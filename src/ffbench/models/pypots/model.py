@@ -80,8 +80,7 @@ class PyPOTS(Control):
                 series[sensors] = torch.where(values[sensors].isnan(), filled, values[sensors])
             return series
 
-        times = queries.times.clamp(0, record.steps - 1)
-        return Prediction(self.from_series(record, queries, self.once(record, completed), times))
+        return self.from_completed(record, queries, completed)
 
     def _new_imputer(self, device: torch.device) -> Any:
         kind, features = library.imputer_class(self.imputer), len(self.problem.sensors) * len(self.problem.channels)

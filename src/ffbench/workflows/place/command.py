@@ -25,6 +25,7 @@ from ffbench.io.reading.sites import Sites, Table
 from ffbench.io.writing.own_tables import table_path
 from ffbench.io.writing.table_files import write_table
 from ffbench.report.console import print_summary
+from ffbench.report.grid import printable
 from ffbench.workflows.mapping.covariates import Rasters, raster_paths
 from ffbench.workflows.place.history import HistoryStudy
 from ffbench.workflows.place.network import NetworkStudy
@@ -174,7 +175,7 @@ def _print_rows(title: str, table: pd.DataFrame) -> None:
     shown = table.drop(columns=["sensor"] if any(table["name"]) else ["sensor", "name"])
     text = shown.to_string(index=False, formatters={name: form.format for name, form in formats.items()})
     for line in ["", title, *text.splitlines()]:
-        print("".join(filter(str.isprintable, line)))
+        print(printable(line))
 
 
 def _write(
