@@ -141,6 +141,17 @@ def test_the_learners_find_what_no_linear_model_can():
     assert blended < 0.4 * plain
 
 
+def test_the_answer_does_not_depend_on_the_number_of_threads(monkeypatch):
+    rng = np.random.default_rng(0)
+    truth, hidden, results = weather(rng, 5, 800), gaps(rng, 5, 800), []
+    monkeypatch.setattr("ffbench.models.boosted.model.HOLES_AT_ONCE", 128)
+    monkeypatch.setattr("ffbench.models.var.dynamics.LEAST_TO_SHARE", 0)
+    for threads in (1, 3):
+        monkeypatch.setattr(torch, "get_num_threads", lambda count=threads: count)
+        results.append(filled(Blend(0.001), truth, hidden))
+    np.testing.assert_array_equal(*results)
+
+
 def test_shares_follow_many_examples_and_stay_safe_with_few():
     rng = np.random.default_rng(0)
     corrections, lengths, safe = rng.normal(size=(16_000, 2)), np.repeat([1, 24], 8000), np.array([0.5, 0.5])

@@ -1,6 +1,11 @@
 """The model ``boosted``."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from ffbench.core.errors import require_at_least, require_positive
@@ -22,6 +27,7 @@ Rounds that are worth less count for less, but there are never more than half as
 MOST_FOR_LOGARITHM = 50_000
 """A record of more cells does without the fill on the logarithmic scale, which its trees make up for."""
 HOLES_AT_ONCE = 2**14
+MOST_THREADS = 4
 
 
 class Boosted(VAR):
@@ -67,7 +73,7 @@ class Boosted(VAR):
         sharing, wanted, progress = min(len(tiles), 4), round(EXAMPLES * self.effort), np.zeros(3)
         for analysis, holes, readings in practice.rounds(solution.table, tiles, self.scales()) if tiles else ():
             every = max(len(holes) * sharing // (2 * wanted), 1)
-            parts.append(Features.joined([self.features(analysis, part) for part in _chunks(holes[::every])]))
+            parts.append(Features.joined(_in_chunks(partial(self.features, analysis), holes[::every])))
             errors.append(parts[-1].in_units(readings[::every]))
             worth = practice.worth(parts[-1].novelty, int(analysis.sheet.holes.seen.sum()) * sharing)
             spent = len(errors[-1]) / EXAMPLES, practice.cost(analysis) / sharing / SECONDS, 1 / ROUNDS
@@ -105,13 +111,20 @@ class Boosted(VAR):
     def answer(self, analysis: Analysis, holes: NDArray) -> NDArray:
         if "trees" not in self.learned.values or not len(holes):
             return super().answer(analysis, holes)
-        parts = []
-        for part in _chunks(holes):
-            examples = self.features(analysis, part)
-            trust = 1 / (1 + (examples.length / (4 * self.learned.values["longest"])) ** 4)
-            parts.append(examples.base + trust[:, None] * (self.corrected(examples) - examples.base))
-        return np.concatenate(parts)
+        return np.concatenate(_in_chunks(partial(self._faded, analysis), holes))
+
+    def _faded(self, analysis: Analysis, holes: NDArray) -> NDArray:
+        examples = self.features(analysis, holes)
+        trust = 1 / (1 + (examples.length / (4 * self.learned.values["longest"])) ** 4)
+        return examples.base + trust[:, None] * (self.corrected(examples) - examples.base)
 
 
-def _chunks(holes: NDArray) -> list[NDArray]:
-    return np.array_split(holes, len(holes) // HOLES_AT_ONCE + 1)
+def _in_chunks[T](work: Callable[[NDArray], T], holes: NDArray) -> list[T]:
+    """``work`` on each chunk of ``holes``. The first fills the caches, and threads then share out the others."""
+    first, *others = np.array_split(holes, len(holes) // HOLES_AT_ONCE + 1)
+    results = [work(first)]
+    threads = min(torch.get_num_threads(), MOST_THREADS, len(others))
+    if threads < 2:
+        return [*results, *map(work, others)]
+    with ThreadPoolExecutor(threads) as pool:
+        return [*results, *pool.map(work, others)]
