@@ -55,8 +55,9 @@ class Blend(Boosted):
         held, truth = checks or (examples[:0], errors[:0])
         if self.minutes or (self.minutes is None and len(errors) >= LEAST_EXAMPLES and self._pays(held, truth)):
             steps = STEPS + round(STEPS_A_MINUTE * (self.minutes or 0))
+            width = 96 if min(steps, PASSES * len(errors) // BATCH) < 2000 else 192
             steps = min(max(steps, LEAST_PASSES * len(errors) // BATCH), PASSES * len(errors) // BATCH)
-            self.learned.values["network"] = fit_gating(examples, errors, steps, 96 if steps < 2000 else 192)
+            self.learned.values["network"] = fit_gating(examples, errors, steps, width)
 
         safe = np.array([0.4, 0.6])
         if "network" in self.learned.values:
