@@ -219,6 +219,7 @@ def test_bad_settings_are_refused_before_any_folder_is_made(capsys, arguments, m
         (data("FullField", stations()), MODEL, "Full-field scoring needs a simulation"),
         (data("SensorSpace", stations()), tiny_model("siren_pinn"), "physics option needs a simulation"),
         (data("SensorSpace", stations()), tiny_model("assimilation"), "assimilation needs a simulation"),
+        (WAVES, {"class_path": "absent.Model"}, "put a module of your own on PYTHONPATH"),
         (WAVES, tiny_model("siren", widht=3), "did you mean 'width'?"),
         (WAVES, tiny_model("siren", budget={"stepz": 3}), "stepz"),
     ],

@@ -27,6 +27,8 @@ def shorten(report: str, options: Iterable[str]) -> str:
         return f"'{'.'.join([*keys, name])}' is not a setting; {cure}"
     causes = [line.strip(" -") for line in report.splitlines() if line.strip() and not NOISE.search(line)]
     cause = re.sub(r"<class '([^']+)'>|typing\.Literal", r"\1", " or ".join(causes[:2]))[:300]
+    if "No module named" in cause:
+        cause += "; check the class's path, and put a module of your own on PYTHONPATH, as in PYTHONPATH=. ffbench"
     return f"{'.'.join(keys)}: {cause}" if keys else cause
 
 
