@@ -6,6 +6,7 @@ A name is that of a page, such as ``map``, or ``examples`` for the example files
 needs ``ffbench download irish_wind``. In a page, a comment says what the code block under it holds:
 
     <!-- printed -->                 what the shell or Python block before it prints
+    <!-- file: FILE -->              a file that the reader is told to save
     <!-- rows: FILE | START | N -->  the file's first line, and N lines from the first that begins with START
 """
 
@@ -79,6 +80,9 @@ def with_outputs(page: str) -> str:
         holds = block["holds"]
         if holds is None:
             example = (block["language"], block["code"])
+            return block[0]
+        if holds.startswith("file: "):
+            Path(holds.removeprefix("file: ")).write_text(block["code"], encoding="utf-8")
             return block[0]
         content = printed_by(*example) if holds == "printed" else rows_of(holds)
         return f"<!-- {holds} -->\n```{block['language']}\n{content}```"

@@ -11,6 +11,8 @@ import yaml
 
 import ffbench
 from ffbench import cli
+from ffbench.evaluation import record
+from ffbench.models import migrations
 from ffbench.runner import configs
 
 ROOT = Path(__file__).parents[1]
@@ -101,6 +103,10 @@ def test_each_shipped_name_is_described(folder, page):
     names = [path.stem for path in (ROOT / "experiments" / folder).glob("*.yaml")]
     names += configs.shipped_regimes() if folder == "data" else []
     assert [name for name in names if f"`{name}`" not in text_of(page)] == []
+
+
+def test_the_stated_formats_are_those_written():
+    assert re.findall(r"have format (\d+)", text_of("commands")) == [str(record.FORMAT), str(migrations.FORMAT)]
 
 
 def test_the_citation_file_has_this_version():
