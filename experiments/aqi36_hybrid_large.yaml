@@ -10,7 +10,10 @@ model:
     layers: 4
     dropout: 0.15
     mixes: 4
+    convolve: true
     favour_median: 0.9
+    even_out: 0.5
+    gains: 0.3
     hide_sensors: 0.0
     start: {rounds: 100, copied: 0.16, points: 0.05}
     blended: 0.2

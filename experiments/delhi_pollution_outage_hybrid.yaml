@@ -8,7 +8,8 @@ model:
     width: 64
     heads: 2
     mixes: 4
-    start: {rounds: 5, copied: 0.14, points: 0.01}
+    convolve: true
+    start: {rounds: 7, copied: 0.14, points: 0.01}
     blended: 0.3
     hide_sensors: 0.0
-    budget: {steps: 700, batch_size: 8, learning_rate: 3.0e-3, rounds: 1}
+    budget: {steps: 1200, batch_size: 8, learning_rate: 3.0e-3, rounds: 1}

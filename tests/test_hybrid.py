@@ -7,10 +7,13 @@ import xarray as xr
 from helpers import bound, data, fit, random_record, score, stations, tiny_model
 
 from ffbench.core.records import Observations, Queries
+from ffbench.core.sampling import Batch
 from ffbench.models import Budget, Hybrid
-from ffbench.models.hybrid.first_guess import first_guess
+from ffbench.models.hybrid.blocks import SpaceTimeBlock
+from ffbench.models.hybrid.first_guess import first_guess, step_features
+from ffbench.models.hybrid.gains import with_gains
 from ffbench.models.layers import Warp
-from ffbench.models.var.start import Start
+from ffbench.models.var.start import FilledSample, Start
 from ffbench.regimes import Holdout
 from ffbench.sources import station_dataset
 from ffbench.sources.base import InMemory
@@ -33,14 +36,49 @@ def test_the_first_guess_bridges_an_outage_longer_than_the_window():
     torch.testing.assert_close(first.guess[0, ..., 0], truth[:, 26:34], atol=0.02, rtol=0)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_an_answer_does_not_depend_on_what_else_is_asked(seed):
+@pytest.mark.parametrize(("seed", "convolve"), [(0, False), (1, False), (2, True)])
+def test_an_answer_does_not_depend_on_what_else_is_asked(seed, convolve):
     record = random_record(seed)
-    model, points = stirred(record), Queries.anywhere(torch.rand(30, 3) * torch.tensor([1, 1, 29]))
+    model, points = stirred(record, convolve=convolve), Queries.anywhere(torch.rand(30, 3) * torch.tensor([1, 1, 29]))
     together = model.predict(record, points)
     alone = torch.cat([model.predict(record, points[index : index + 1]).mean for index in range(5)])
     torch.testing.assert_close(alone, together.mean[:5], atol=1e-4, rtol=0)
     assert (together.quantiles.diff() > 0).all()
+
+
+def test_a_convolving_block_reaches_one_step_either_way():
+    tokens = torch.randn(1, 3, 8, 4, requires_grad=True)
+    SpaceTimeBlock(4, 2, 8, 0.0, convolve=True)(tokens, torch.zeros(1, 2, 3, 3))[0, 0, 4].sum().backward()
+    assert tokens.grad.any((0, 1, 3)).nonzero()[:, 0].tolist() == [3, 4, 5]
+
+
+def test_step_features_hold_changes_gap_ends_and_repeats():
+    values, window = torch.tensor([1, 1, 4, torch.nan, 2]).view(1, 1, 5, 1), slice(0, 5)
+    first = first_guess(values, torch.zeros(1, 1), window, 0)
+    features = step_features(first, values, torch.full_like(values, 3), window)[0, 0, :, 0]
+    changes = [[0, 0, 0, -2, -2], [0, 3, -3, -2, -2], [3, 0, 0, 1, 1], [0, 0, 0, 1, -1], [0, 0, 0, -1, -1]]
+    torch.testing.assert_close(features[:, :5].sinh() * first.scale.item() / 2, torch.tensor(changes).float())
+    assert features[:, 5:].nonzero().tolist() == [[0, 1], [1, 0]]
+
+
+def test_gains_scale_a_target_like_its_sensors_readings_and_fills():
+    record = random_record(0)
+    model = stirred(record)
+    drawn = model.sampling.draw(record, model.problem.domain, record.visible.nonzero()[:4], torch.Generator()).sample
+    drawn.values = torch.ones(*drawn.values.shape[:3], 2)
+    ones = FilledSample.of(drawn, torch.ones(*drawn.values.shape[:2], 8, 2, 3))
+    batch = with_gains(Batch(ones, torch.ones(len(drawn.queries), 2), record), 0.3, torch.tensor([True, False]))
+    at = drawn.owner, drawn.queries.sensors
+    assert (batch.sample.values[at] == batch.targets[:, None]).all()
+    assert (batch.sample.fills[at] == batch.targets[:, None, :, None]).all()
+    assert (batch.targets == 1).unique(dim=0).tolist() == [[False, True]]
+
+
+def test_a_large_record_gets_fewer_rounds():
+    record = random_record(0)
+    first = stirred(record, start=Start(rounds=9, points=0.2, cells=2 * record.values.numel())).first
+    first.draw(record, 1, 0.0, torch.Generator())
+    assert len(first.rounds) == 2
 
 
 def test_the_order_of_sensors_changes_nothing():
@@ -65,7 +103,9 @@ def test_the_warp_is_logarithmic_only_for_skewed_positive_channels():
 
 
 def test_intervals_are_calibrated_and_mae_uses_the_median():
-    model = tiny_model("hybrid", budget={"steps": 80, "batch_size": 8, "learning_rate": 0.01, "rounds": 1})
+    model = tiny_model(
+        "hybrid", convolve=True, even_out=0.5, budget={"steps": 80, "batch_size": 8, "learning_rate": 0.01, "rounds": 1}
+    )
     folder = fit("run", data("SensorSpace", stations(steps=1500, noise=0.2)), model)
     assert score(folder, "coverage") == pytest.approx(0.9, abs=0.025)
     assert score(folder, "width", "a") == pytest.approx(2 * 1.645 * 0.2, rel=0.25)  # the noise's own interval
@@ -83,7 +123,9 @@ def test_covariates_give_unseen_places_their_lapse_rate(start):
         "alps", readings[..., None], rng.random((30, 2)), np.arange(60), ["t"], static={"height": heights}
     )
     split = Holdout(InMemory(dataset)).current
-    model = Hybrid(8, 6, 12, 1, budget=Budget(steps=2, batch_size=2), start=start, covariates=True)
+    model = Hybrid(
+        8, 6, 12, 1, budget=Budget(steps=2, batch_size=2), start=start, covariates=True, convolve=bool(start)
+    )
     model.fit(split.problem, split.training_record, split.validation)
     targets = split.test_targets[0]
     errors = model.predict(split.test_record, targets.queries(slice(None))).mean - targets.truth(slice(None)).values

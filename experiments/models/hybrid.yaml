@@ -7,5 +7,6 @@ init_args:
   heads: 2
   mixes: 4
   gaps: {copied: 0.3}
-  start: {rounds: 12}
+  convolve: true
+  start: {rounds: 12, cells: 4500000}
   budget: {batch_size: 10, learning_rate: 3.0e-3}

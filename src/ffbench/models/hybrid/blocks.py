@@ -22,15 +22,20 @@ class BiasedAttention(nn.Module):
 
 
 class SpaceTimeBlock(nn.Module):
-    """Attention across sensors, attention along time with a bias per lag, and a feed-forward step."""
+    """Attention across sensors, attention along time with a bias per lag, and a feed-forward step.
 
-    def __init__(self, width: int, heads: int, window: int, dropout: float) -> None:
+    With ``convolve`` there is no attention along time, and the feed-forward step also reads the two adjacent steps.
+    """
+
+    def __init__(self, width: int, heads: int, window: int, dropout: float, convolve: bool = False) -> None:
         super().__init__()
-        self.across, self.along = BiasedAttention(width, heads), BiasedAttention(width, heads)
-        self.feed = nn.Sequential(nn.LayerNorm(width), mlp(width, 2 * width, width))
-        slopes = 2.0 ** -torch.arange(heads)[:, None]
-        self.lag_bias = nn.Parameter((-slopes * torch.arange(1 - window, window).abs()).flatten())
-        self.dropout = dropout
+        self.across = BiasedAttention(width, heads)
+        if not convolve:
+            self.along = BiasedAttention(width, heads)
+            slopes = 2.0 ** -torch.arange(heads)[:, None]
+            self.lag_bias = nn.Parameter((-slopes * torch.arange(1 - window, window).abs()).flatten())
+        self.feed = nn.Sequential(nn.LayerNorm(width), mlp(3 * width if convolve else width, 2 * width, width))
+        self.dropout, self.convolve = dropout, convolve
 
     def forward(self, tokens: Tensor, sensor_bias: Tensor) -> Tensor:
         """(B, S, W, D) to the same, given ``sensor_bias`` (B, heads, S, S)."""
@@ -38,6 +43,11 @@ class SpaceTimeBlock(nn.Module):
         frames = tokens.transpose(1, 2).reshape(batch * window, sensors, width)
         mixed = self.across(frames, sensor_bias.to(tokens.dtype).repeat_interleave(window, 0))
         tokens = tokens + self._drop(mixed.view(batch, window, sensors, width).transpose(1, 2))
+        if self.convolve:
+            norm, feed = self.feed
+            padded = nn.functional.pad(norm(tokens), (0, 0, 1, 1))
+            adjacent = torch.cat([padded[:, :, shift : shift + window] for shift in range(3)], -1)
+            return tokens + self._drop(feed(adjacent))
         steps = torch.arange(window, device=tokens.device)
         lag_bias = self.lag_bias.view(1, -1, 2 * window - 1)[..., steps[:, None] - steps + window - 1]
         tokens = tokens + self._drop(self.along(tokens.flatten(0, 1), lag_bias).view_as(tokens))

@@ -14,6 +14,7 @@ SPANS = (3, 12, 48)
 """The radii of the moving means of a sensor's deviation."""
 ALTERNATIVES = 5 + len(SPANS)
 FEATURES = ALTERNATIVES + 22
+STEP_FEATURES = 7
 
 
 @dataclass(eq=False)
@@ -103,6 +104,19 @@ def first_guess(values: Tensor, distances: Tensor, window: slice, day: float) ->
     features = torch.cat([(torch.stack(sized, -1) / scale[..., None]).clamp(-12, 12), torch.stack(plain, -1)], -1)
     completed = torch.where(completed.isnan(), rough, completed)
     return FirstGuess(guess.movedim(1, 3), scale.movedim(1, 3), features.movedim(1, 3), completed, own)
+
+
+def step_features(first: FirstGuess, values: Tensor, guess: Tensor, window: slice) -> Tensor:
+    """(B, S, W, C, :data:`STEP_FEATURES`): how each sensor's own ``values`` (B, S, L, C) change from step to step.
+
+    They are the changes on either side and their difference, the readings at the ends of a gap less ``guess``
+    (B, S, W, C), and whether a reading repeats the one before or after.
+    """
+    padded = torch.nn.functional.pad(values, (0, 0, 1, 1), value=torch.nan)
+    before, now, after = (padded[:, :, shift:][:, :, window] for shift in range(3))
+    ends = (end.movedim(1, 3) - guess for end in first.own.ends(values.movedim(3, 1), window))
+    changes = torch.stack([now - before, after - now, 2 * now - before - after, *ends], -1) / first.scale[..., None]
+    return torch.cat([(2 * changes).nan_to_num().asinh(), torch.stack([now == before, now == after], -1)], -1)
 
 
 def _mean(series: Tensor, otherwise: Tensor | float) -> Tensor:

@@ -16,7 +16,8 @@ from ffbench.models.base import Budget
 from ffbench.models.blend.model import Blend
 from ffbench.models.hybrid.blocks import SpaceTimeBlock
 from ffbench.models.hybrid.fills import FILL_ALTERNATIVES, FILL_FEATURES, with_fills
-from ffbench.models.hybrid.first_guess import ALTERNATIVES, FEATURES, first_guess
+from ffbench.models.hybrid.first_guess import ALTERNATIVES, FEATURES, STEP_FEATURES, first_guess, step_features
+from ffbench.models.hybrid.gains import with_gains
 from ffbench.models.hybrid.muon import MuonWithAdamW
 from ffbench.models.hybrid.neighbours import MIX_ALTERNATIVES, MIX_FEATURES, Affinities, mixed_features
 from ffbench.models.hybrid.trend import Trend
@@ -25,6 +26,8 @@ from ffbench.models.network import Network, mean_where_known
 from ffbench.models.var.start import FilledSample, FilledWindows, FirstFills, Start, unfilled
 
 PLACES_AT_ONCE = 128
+USUAL_SIZE = 0.25
+"""Of an error, in standard deviations of its channel. ``even_out`` leaves the weight of such errors at 1."""
 
 
 class Hybrid(Network):
@@ -48,6 +51,11 @@ class Hybrid(Network):
         start: Makes the fills of ``var`` the first guess. Its gaps then take the place of ``gaps`` in training.
         blended: The share of the model ``blend`` in the answers at sensors that have readings, but for forecasts.
         covariates: Whether it works on departures from a linear trend in the static covariates, such as elevation.
+        convolve: A quicker form for filling gaps. A convolution over three steps replaces the attention along time,
+            tokens carry each sensor's changes from step to step, and Muon also trains the embedding and the head's
+            hidden layer. Forecasts do without.
+        even_out: The loss is divided by this power of an error's expected size, so that peaks dominate it less.
+        gains: Training scales positive, skewed channels by random factors, whose logarithms have this spread.
     """
 
     name = "hybrid"
@@ -70,18 +78,21 @@ class Hybrid(Network):
         start: Start | None = None,
         blended: float = 0.0,
         covariates: bool = False,
+        convolve: bool = False,
+        even_out: float = 0.0,
+        gains: float = 0.0,
     ) -> None:
         require(window >= 2 and window % 2 == 0, f"window is {window}; set it to an even number of 2 or more.")
         require_at_least(1, width=width, layers=layers, heads=heads)
         require_at_least(0, mixes=mixes)
-        require_share(dropout=dropout, favour_median=favour_median, blended=blended)
+        require_share(dropout=dropout, favour_median=favour_median, blended=blended, even_out=even_out, gains=gains)
         windows = GappedWindows(
             batch_size=budget.batch_size, hide_sensors=hide_sensors, length=window, margin=margin, gaps=gaps
         )
         super().__init__(windows, budget)
         self.width, self.layers, self.heads, self.dropout = width, layers, heads, dropout
         self.mixes, self.favour_median, self.start, self.blended = mixes, favour_median, start, blended
-        self.covariates = covariates
+        self.covariates, self.convolve, self.even_out, self.gains = covariates, convolve, even_out, gains
 
     def build(self, problem: Problem) -> None:
         channels, width, sensors = len(problem.channels), self.width, len(problem.sensors)
@@ -98,14 +109,17 @@ class Hybrid(Network):
             self.blend.requires_grad_(False)
         self.alternatives = ALTERNATIVES + MIX_ALTERNATIVES * self.mixes + FILL_ALTERNATIVES * bool(self.first)
         count = FEATURES + MIX_FEATURES * self.mixes + FILL_FEATURES * bool(self.first)
-        self.embed = mlp(channels * count + 4, 2 * width, width)
+        self.convolves = self.convolve and not problem.horizon
+        self.embed = mlp(channels * (count + STEP_FEATURES * self.convolves) + 4, 2 * width, width)
         self.identities = nn.Parameter(0.1 * torch.randn(sensors, width))
         self.site_levels = nn.Parameter(torch.zeros(sensors, channels))
         self.geometry = mlp(4, 32, self.layers * self.heads)
         if self.mixes:
             self.affinities = Affinities(problem, self.mixes + self.layers * self.heads)
-        blocks = (SpaceTimeBlock(width, self.heads, self.sampling.length, self.dropout) for _ in range(self.layers))
-        self.blocks = nn.ModuleList(blocks)
+        self.blocks = nn.ModuleList(
+            SpaceTimeBlock(width, self.heads, self.sampling.length, self.dropout, self.convolves)
+            for _ in range(self.layers)
+        )
         last = nn.Linear(2 * width, channels * (self.alternatives + 2 + len(QUANTILES) - 1))
         for parameter in last.parameters():
             nn.init.zeros_(parameter)
@@ -132,9 +146,12 @@ class Hybrid(Network):
             self.first.rounds = None  # frees their memory
 
     def optimiser(self) -> torch.optim.Optimizer:
-        return MuonWithAdamW(self, self.blocks, self.budget)
+        hidden = nn.ModuleList([self.blocks, self.embed, self.head[1]]) if self.convolves else self.blocks
+        return MuonWithAdamW(self, hidden, self.budget)
 
     def training_step(self, batch: Batch) -> Tensor:
+        if self.gains:
+            batch = with_gains(batch, self.gains, self.warp.shift > 0)
         return super().training_step(replace(batch, sample=self._with_static(batch.sample, batch.record)))
 
     def _with_static(self, sample: Sample, record: Observations) -> Sample:
@@ -190,6 +207,8 @@ class Hybrid(Network):
         if self.first:
             fills = sample.fills if isinstance(sample, FilledSample) else None
             guess, spread, features = with_fills(first, features, fills, values[:, :, window])
+        if self.convolves:
+            features = torch.cat([features, step_features(first, values, guess, window)], -1)
 
         phase = domain.time_of_day(steps)[..., None]
         clock = torch.cat([phase.sin(), phase.cos(), (2 * phase).sin(), (2 * phase).cos()], -1)
@@ -236,7 +255,8 @@ class Hybrid(Network):
         answers, truth = (self.warp.inverse(warped) - self.mean) / self.std, targets.nan_to_num()
         squares = (answers[:, 0] - truth).square() * self.std / size
         central = torch.lerp(squares, (answers[:, 1 + MEDIAN] - truth).abs(), self.favour_median)
-        return mean_where_known(quantile_loss(answers[:, 1:].mT, truth) + central / 2, targets)
+        weights = (USUAL_SIZE * self.std / size) ** self.even_out
+        return mean_where_known(weights * (quantile_loss(answers[:, 1:].mT, truth) + central / 2), targets)
 
     def uncalibrated(self, record: Observations, queries: Queries) -> Prediction:
         answer, read = super().uncalibrated(record, queries), slice(self.width_out)

@@ -23,6 +23,7 @@ def sized_settings(record: Observations, minutes: float) -> dict[str, Any]:
         "margin": min(48, steps),
         "width": 128 if wide else 64,
         "heads": 2,
+        "convolve": True,
         "mixes": 0 if sensors < 3 else 2 if wide else 4,
         "layers": 3 if count > 500 else 2,
         "dropout": 0.1 * (count == passes),

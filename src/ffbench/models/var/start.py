@@ -28,8 +28,6 @@ FILLS = 3
 
 At a reading they come from all the other readings.
 """
-MOST_CELLS = 2**25
-"""Of all rounds together."""
 
 
 @dataclass(frozen=True)
@@ -37,17 +35,19 @@ class Start:
     """Start from the fills of ``var``. Forecasts, and places without readings, do without.
 
     Args:
-        rounds: How many sets of gaps training draws from. A large record gets fewer.
+        rounds: How many sets of gaps training draws from.
         copied: The share of the readings that a round hides in the shapes of the record's own gaps.
         points: The mean share that it hides one by one.
+        cells: A large record gets fewer rounds, so that together they hold at most this many values, or else one.
     """
 
     rounds: int = 24
     copied: float = 0.12
     points: float = 0.03
+    cells: int = 2**25
 
     def __post_init__(self) -> None:
-        require_at_least(1, rounds=self.rounds)
+        require_at_least(1, rounds=self.rounds, cells=self.cells)
         require_share(copied=self.copied, points=self.points)
         require(0 < self.copied + self.points <= 0.5, "copied and points must add up to more than 0, and at most 0.5.")
 
@@ -91,7 +91,7 @@ class FirstFills(nn.Module):
     def _rounds_of(self, record: Observations) -> Iterator[Round]:
         present = ~record.values.isnan().cpu().numpy()
         lends_gaps = None if record.lends_gaps is None else record.lends_gaps.cpu().numpy()
-        for seed in range(min(self.start.rounds, max(MOST_CELLS // present.size, 1))):
+        for seed in range(min(self.start.rounds, max(self.start.cells // present.size, 1))):
             rng = np.random.default_rng(seed)
             hidden = present & (rng.random(present.shape[:2]) < self.start.points * rng.uniform(0.5, 1.5))[..., None]
             if self.start.copied:
