@@ -4,7 +4,7 @@ matrix:
   - data:
       [aqi36, beijing_weather_outage, delhi_pollution_outage, camp_fire, catalonia, cookfarm, croatia, danube,
        de_rb_2005, hope_solar, irish_wind, metr_la_week, swiss_groundwater, trentino]
-    models: [space_time, var, boosted, blend]
+    models: [var, boosted, blend]
 
 budgets:
   networks:

@@ -15,9 +15,21 @@ matrix:
     models: [kriging, hybrid, fieldformer, fourier_mlp, siren, svgp, recfno, imputeformer, senseiver]
   - data: [aqi36, delhi_pollution_outage, delhi_pollution_forecast]
     models: [kriging, hybrid, fieldformer]
-  - data: [heat, swe, delhi_pollution, aqi36]
+  - data: croatia_published_folds
+    models: gp
+  - data: [heat, swe, pollution_sim, delhi_pollution, aqi36]
     models: fieldformer
     seeds: [124, 125]
+  - data: [swe, delhi_pollution, aqi36]
+    models: hybrid
+    seeds: [124, 125]
+  # assimilation is told the equation, so it is also scored on another solver's data and with wrong coefficients.
+  - data: [heat, swe]
+    models: assimilation
+    vary: {data.source.refine: 2, data.source.stated_error: [0.0, 0.02]}
+  - data: pollution_sim
+    models: assimilation
+    vary: {data.source.refine: 2, data.source.scheme: limited, data.source.stated_error: [0.0, 0.02]}
   # The paper's section 5.3 argues that the share of places with a sensor limits what can be recovered.
   - data: swe
     models: [assimilation, fieldformer]
@@ -27,16 +39,18 @@ budgets:
   # Compact models with equal tuning and equal time. Validation chooses the checkpoint within that time.
   cpu:
     seeds: [123]
-    seconds: 40
+    seconds: 20
     rules:
       - {data: swe*, models: &learned [hybrid, fieldformer*, fourier*, siren*, svgp, recfno, imputeformer, senseiver], like: tuned/swe}
-      - {data: [heat*, pollution_sim*], models: *learned, like: tuned/heat}
+      # Slow fields need other periods and windows than waves do.
+      - {data: [heat*, pollution_sim*], models: *learned, like: heat}
       - {data: [delhi_*, beijing_*, aqi36], models: *learned, like: tuned/delhi_pollution}
-      - {models: *learned, set: {model.budget.steps: 100000, model.budget.rounds: 5, model.budget.validation_targets: 12000}}
+      - {models: *learned, set: {model.budget.steps: 100000, model.budget.rounds: 4, model.budget.validation_targets: 8000}}
       # Away from the sensors a network overfits early.
-      - {data: ["*_holdout", "*_kfold"], models: *learned, set: {model.budget.rounds: 10, model.budget.validation_targets: 6000}}
-      - {data: "*_kfold", seconds: 8}
-      # The fills of var are of no use at a sensor without readings.
+      - {data: ["*_holdout", "*_kfold"], models: *learned, set: {model.budget.rounds: 8, model.budget.validation_targets: 4000}}
+      - {data: "*_kfold", seconds: 5}
+      # The fills of var count towards the time, and are of no use at a sensor without readings.
+      - {models: hybrid, set: {model.start: {rounds: 2}}}
       - {data: ["*_holdout", "*_kfold"], models: hybrid, set: {model.start: null}}
       - &papers_split {data: [delhi_pollution_holdout, beijing_weather_holdout], set: {data.validation_share: 0}}
 

@@ -137,6 +137,18 @@ def test_a_rule_changes_the_budgets_seconds_and_an_entry_its_seeds():
     }
 
 
+def test_a_tuned_model_file_replaces_its_own_models_settings_and_adds_to_a_variants():
+    for name in ("hybrid", "siren"):
+        tuned = configs.read_section("model", name) | {"init_args": {"layers": 2}}
+        Path(f"waves_{name}.yaml").write_text(json.dumps(tuned))
+    matrix, budget = [{"data": "swe", "models": ["hybrid", "siren_pinn"]}], {"rules": [{"like": "waves"}]}
+    Path("plan.yaml").write_text(json.dumps({"matrix": matrix, "budgets": {"cpu": budget}}))
+    hybrid, variant = (job.config["model"]["init_args"] for job in plan(Path("plan.yaml"), None)[1])
+    assert hybrid == {"layers": 2}
+    assert variant["layers"] == 2
+    assert variant["physics"]
+
+
 @pytest.mark.slow
 def test_passes_become_steps():
     file = sweep_file({"net": tiny_model("siren")})

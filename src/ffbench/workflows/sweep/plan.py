@@ -103,9 +103,12 @@ def _apply(rule: Config, job: Job, beside: Path) -> None:
         names = (f"{rule['like']}_{'_'.join(words[:count])}.yaml" for count in range(len(words), 0, -1))
         tuned = (folder / name for name in names for folder in (beside, configs.shipped_experiments()))
         if path := next((path for path in tuned if path.is_file()), None):
-            model = configs.read(path)
-            model = model if "class_path" in model else configs.read_experiment(str(path))["model"]
-            job.config["model"]["init_args"] = job.config["model"].get("init_args", {}) | model.get("init_args", {})
+            own, model = job.config["model"].get("init_args", {}), configs.read(path)
+            if "class_path" not in model:
+                model = configs.read_experiment(str(path))["model"]
+            elif path.stem.endswith(job.model):  # as ffbench tune writes it: what it leaves out is the class's default
+                own = {}
+            job.config["model"]["init_args"] = own | model.get("init_args", {})
     job.options |= rule.get("set", {}) | ({"seconds": rule["seconds"]} if "seconds" in rule else {})
     job.passes = rule.get("passes", job.passes)
 
