@@ -1,7 +1,6 @@
 """The callback that keeps a training run's state: best weights, patience, curve and checkpoints."""
 
 import sys
-import time
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ from ffbench.core.errors import require
 from ffbench.core.stopping import request
 from ffbench.models import Model
 from ffbench.models.checkpoint import History
+from ffbench.runner.time_cap import clock
 
 
 class RunCheckpoint(Checkpoint):
@@ -26,9 +26,12 @@ class RunCheckpoint(Checkpoint):
 
     def __init__(self, folder: Path, history: History, model: Model) -> None:
         self.folder, self.history, self.model, self.fold = folder, history, model, history.folds[-1]
-        self._since = time.perf_counter()
         self._losses: list[torch.Tensor] = []
         self._improved = False
+
+    def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
+        self._accelerator = trainer.strategy.root_device.type
+        self._since = clock(self._accelerator)
 
     def on_train_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
@@ -104,6 +107,6 @@ class RunCheckpoint(Checkpoint):
         self._improved = True
 
     def _clock(self) -> float:
-        now = time.perf_counter()
+        now = clock(self._accelerator)
         self.fold.seconds, self._since = self.fold.seconds + now - self._since, now
         return self.fold.seconds

@@ -1,7 +1,6 @@
 """Scoring a model beside the controls, fold by fold, and recording the result."""
 
 import json
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -24,6 +23,7 @@ from ffbench.models.progress import Progress
 from ffbench.regimes.split import Split, fingerprint
 from ffbench.regimes.targets import FieldPoints
 from ffbench.runner.parser import Runner
+from ffbench.runner.time_cap import clock
 
 CONTROLS = (Mean, Linear, Smoother, InverseDistance, SpaceTime)
 
@@ -70,9 +70,10 @@ class Scoring:
         self.model = self.restored(fold)
         split = self.regime.current
         self.splits.append(split.fingerprints["split"])
-        start = time.perf_counter()
+        accelerator = self.trainer.strategy.root_device.type
+        start = clock(accelerator)
         self.outcomes += self._ask(self.model, draw=True)
-        self.seconds += time.perf_counter() - start
+        self.seconds += clock(accelerator) - start
         for kind in _controls(split) if self.split != "predict" else ():
             control = kind()
             control.prepare(split.problem, split.training_record, split.validation)

@@ -1,6 +1,5 @@
 """Training one fold."""
 
-import time
 from pathlib import Path
 from typing import Any
 
@@ -48,11 +47,11 @@ def train_fold(
         return
 
     arguments = runner.trainer_arguments()
-    start, began = time.perf_counter(), clock(arguments["accelerator"])
+    start = clock(arguments["accelerator"])
     model = bound_model(runner, prepared=resume is None)
-    history.folds[fold].seconds += time.perf_counter() - start
+    history.folds[fold].seconds += clock(arguments["accelerator"]) - start
     if history.seconds_cap and fold == 0 and resume is None and isinstance(model, Network):
-        left = history.seconds_cap - (clock(arguments["accelerator"]) - began)
+        left = history.seconds_cap - history.folds[0].seconds
         arguments["max_steps"] = _cap_steps(runner, history, model, arguments, left)
         write_config(folder, runner.settings)
     title = model.label if regime.folds == 1 else f"{model.label}, fold {fold + 1}/{regime.folds}"

@@ -194,6 +194,7 @@ def sweep(
         not failures,
         f"{len(failures)} of {len(tasks)} runs failed; see {out / '.sweep'}. The same command tries them again.",
     )
+    print(f"The runs are in {out}. Compare them with: ffbench tables {out}")
     return out
 
 
