@@ -50,7 +50,7 @@ budgets:
       - {data: ["*_holdout", "*_kfold"], models: *learned, set: {model.budget.rounds: 8, model.budget.validation_targets: 4000}}
       - {data: "*_kfold", seconds: 5}
       # The fills of var count towards the time, and are of no use at a sensor without readings.
-      - {models: hybrid, set: {model.start: {rounds: 2}}}
+      - {models: hybrid, set: {model.start: {rounds: 4, cells: 3000000}}}
       - {data: ["*_holdout", "*_kfold"], models: hybrid, set: {model.start: null}}
       - &papers_split {data: [delhi_pollution_holdout, beijing_weather_holdout], set: {data.validation_share: 0}}
 
