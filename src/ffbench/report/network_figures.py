@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib import dates
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure, SubplotParams
+from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from ffbench.io.reading.names import listing
@@ -22,8 +22,9 @@ READING, ESTIMATE = "#33404d", "#d9541e"
 
 def _figure(width: float, height: float, left: float, right: float, top: float, bottom: float) -> Figure:
     """With margins in inches. A layout engine would find them by drawing everything twice more."""
-    margins = SubplotParams(left / width, bottom / height, 1 - right / width, 1 - top / height, hspace=0.45)
-    return Figure((width, height), subplotpars=margins, layout="none")
+    figure = Figure((width, height), layout="none")
+    figure.subplots_adjust(left / width, bottom / height, 1 - right / width, 1 - top / height, hspace=0.5)
+    return figure
 
 
 def stations_figure(stations: Stations) -> Figure:
