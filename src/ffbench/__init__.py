@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ffbench.workflows.place.command import place
     from ffbench.workflows.summarise.command import summarise
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = ["check", "impute", "map_field", "place", "summarise"]
 _WORKFLOWS = {"impute": "impute", "map_field": "mapping", "check": "check", "summarise": "summarise", "place": "place"}
 
