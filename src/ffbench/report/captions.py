@@ -52,7 +52,7 @@ def budget_of(budget: str, comparisons: Iterable[Comparison]) -> str:
     if not caps or 0 in caps:
         return f"The runs are those of the budget {budget}."
     seconds = " or ".join(f"{cap:g}" for cap in sorted(caps))
-    return f"The runs are those of the budget {budget}, which caps training at about {seconds} seconds a fit."
+    return f"The runs are those of the budget {budget}, which caps training at about {seconds} seconds a fit, besides validation."
 
 
 def described(datasets: Iterable[str]) -> str:
@@ -85,7 +85,7 @@ def captioned(
     comparisons: Sequence[Comparison],
     bold: str = TIES,
     remarks: Sequence[str] = (),
-    seconds: str = "Seconds are the wall-clock time of training and validation",
+    seconds: str = "Seconds are those of training and validation",
 ) -> Grid:
     """A table whose caption and notes explain whatever its cells hold.
 

@@ -78,7 +78,7 @@ def _ranking(name: str, budget: str, comparisons: list[Comparison]) -> Grid | No
         comparisons,
         bold="Bold marks the lowest.",
         remarks=[f"The datasets are {described(each.dataset for each in comparisons)}."],
-        seconds="Seconds are the wall-clock time of training and predicting, summed over the datasets",
+        seconds="Seconds are those of training and predicting, summed over the datasets",
     )
 
 
