@@ -22,7 +22,7 @@ READING, ESTIMATE = "#33404d", "#d9541e"
 
 def _figure(width: float, height: float, left: float, right: float, top: float, bottom: float) -> Figure:
     """With margins in inches. A layout engine would find them by drawing everything twice more."""
-    figure = Figure((width, height), layout="none")
+    figure = Figure((width, height), layout="none")  # type: ignore[arg-type]  # documented, but not in the stubs
     figure.subplots_adjust(left / width, bottom / height, 1 - right / width, 1 - top / height, hspace=0.5)
     return figure
 
