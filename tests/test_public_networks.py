@@ -101,7 +101,7 @@ def test_published_folds_test_each_reading_once_and_see_all_other_folds(name, fo
     assert np.flatnonzero(tested[0].any(1))[:3].tolist() == first
     assert tested.sum() == tested.any(0).sum() == readings
     for own in roles:
-        assert (own == Role.VALIDATION).any(1).sum() == 3
+        assert (own == Role.VALIDATION).any(1).sum() == round(sum(sizes) / 5)
         np.testing.assert_array_equal(regime.test_context(own), present & (own != Role.TEST))
 
 
