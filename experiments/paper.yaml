@@ -39,7 +39,7 @@ budgets:
   # Compact models with equal tuning and equal time. Validation chooses the checkpoint within that time.
   cpu:
     seeds: [123]
-    seconds: 20
+    seconds: 40
     rules:
       - {data: swe*, models: &learned [hybrid, fieldformer*, fourier*, siren*, svgp, recfno, imputeformer, senseiver], like: tuned/swe}
       # Slow fields need other periods and windows than waves do.
@@ -48,7 +48,7 @@ budgets:
       - {models: *learned, set: {model.budget.steps: 100000, model.budget.rounds: 4, model.budget.validation_targets: 8000}}
       # Away from the sensors a network overfits early.
       - {data: ["*_holdout", "*_kfold"], models: *learned, set: {model.budget.rounds: 8, model.budget.validation_targets: 4000}}
-      - {data: "*_kfold", seconds: 5}
+      - {data: "*_kfold", seconds: 8}
       # The fills of var count towards the time, and are of no use at a sensor without readings.
       - {models: hybrid, set: {model.start: {rounds: 4, cells: 3000000}}}
       - {data: ["*_holdout", "*_kfold"], models: hybrid, set: {model.start: null}}
