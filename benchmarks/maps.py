@@ -34,7 +34,9 @@ DATA = [
 
 
 def errors(data: str, models: list[str]) -> None:
-    regime = instantiate(Regime, configs.read_section("data", data))
+    config = configs.read_section("data", data)
+    config["init_args"]["validation_share"] = 0.0  # the published scores train on nearly all other stations too
+    regime = instantiate(Regime, config)
     for name in models:
         misses, covered = [], []
         for fold in range(regime.folds):
@@ -59,7 +61,7 @@ def large_network(stations: int = 10_000, steps: int = 365) -> Regime:
     values = waves @ rng.normal(size=(100, steps)) / 7 - 3 * elevation[:, None] + rng.normal(0, 0.2, (stations, steps))
     values[rng.random(values.shape) < 0.1] = np.nan
     dataset = station_dataset("waves", values[..., None], positions, np.arange(steps), ["v"], static={"z": elevation})
-    return Holdout(InMemory(dataset))
+    return Holdout(InMemory(dataset), validation_share=0.0)
 
 
 def speed() -> None:
