@@ -51,8 +51,4 @@ data:
     source:
       class_path: ffbench.sources.AQI36
     seed: 123
-    lengths:
-    - 6
-    - 24
-    - 168
-    - 336
+    lengths: null

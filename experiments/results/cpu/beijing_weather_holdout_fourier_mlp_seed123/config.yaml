@@ -10,7 +10,7 @@ trainer:
   fast_dev_run: false
   max_epochs: null
   min_epochs: null
-  max_steps: -1
+  max_steps: 2212
   min_steps: null
   max_time: null
   limit_train_batches: null
@@ -45,18 +45,19 @@ model:
   class_path: ffbench.models.FourierMLP
   init_args:
     width: 256
-    layers: 3
-    harmonics: 8
-    periods: 128
-    shortest_period: 48.0
+    layers: 2
+    harmonics: 4
+    periods: 86
+    shortest_period: 12.8
     budget:
-      steps: 9900
-      batch_size: 1024
-      learning_rate: 0.003
+      steps: 100000
+      batch_size: 732
+      learning_rate: 0.00863
       weight_decay: 0.0001
       clip: 1.0
-      rounds: 4
+      rounds: 8
       patience: 12
+      validation_targets: 4000
     physics: null
 data:
   class_path: ffbench.regimes.Holdout
@@ -67,3 +68,4 @@ data:
     validation_sensors: null
     test_sensors: null
     folds: 1
+    validation_share: 0.0

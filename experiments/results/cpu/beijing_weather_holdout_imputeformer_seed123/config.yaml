@@ -10,7 +10,7 @@ trainer:
   fast_dev_run: false
   max_epochs: null
   min_epochs: null
-  max_steps: -1
+  max_steps: 1709
   min_steps: null
   max_time: null
   limit_train_batches: null
@@ -44,25 +44,26 @@ trainer:
 model:
   class_path: ffbench.models.ImputeFormer
   init_args:
-    window: 8
-    width: 48
+    window: 5
+    width: 32
     embedding: 24
-    layers: 2
+    layers: 1
     heads: 4
     projectors: 8
     dropout: 0.0
     hide_rates:
-    - 0.2
+    - 0.1
     hide_sensors: 0.1
     fourier_weight: 0.01
     budget:
-      steps: 13000
-      batch_size: 8
-      learning_rate: 0.006
+      steps: 100000
+      batch_size: 20
+      learning_rate: 0.00369
       weight_decay: 0.0001
       clip: 5.0
-      rounds: 4
+      rounds: 8
       patience: 12
+      validation_targets: 4000
 data:
   class_path: ffbench.regimes.Holdout
   init_args:
@@ -72,3 +73,4 @@ data:
     validation_sensors: null
     test_sensors: null
     folds: 1
+    validation_share: 0.0

@@ -10,7 +10,7 @@ trainer:
   fast_dev_run: false
   max_epochs: null
   min_epochs: null
-  max_steps: -1
+  max_steps: 5285
   min_steps: null
   max_time: null
   limit_train_batches: null
@@ -44,19 +44,20 @@ trainer:
 model:
   class_path: ffbench.models.Siren
   init_args:
-    width: 256
-    layers: 5
-    space_cycles: 2.0
-    shortest_period: 24.0
-    time_stretch: 1.0
+    width: 64
+    layers: 3
+    space_cycles: 0.892
+    shortest_period: 31.8
+    time_stretch: 0.445
     budget:
-      steps: 6800
-      batch_size: 1024
-      learning_rate: 0.0001
+      steps: 100000
+      batch_size: 386
+      learning_rate: 0.000102
       weight_decay: 0.0001
       clip: 1.0
-      rounds: 4
+      rounds: 8
       patience: 12
+      validation_targets: 4000
     physics: null
 data:
   class_path: ffbench.regimes.Holdout
@@ -67,3 +68,4 @@ data:
     validation_sensors: null
     test_sensors: null
     folds: 1
+    validation_share: 0.0

@@ -10,7 +10,7 @@ trainer:
   fast_dev_run: false
   max_epochs: null
   min_epochs: null
-  max_steps: -1
+  max_steps: 1520
   min_steps: null
   max_time: null
   limit_train_batches: null
@@ -44,16 +44,17 @@ trainer:
 model:
   class_path: ffbench.models.SVGP
   init_args:
-    inducing: 384
-    cycles: 12
+    inducing: 64
+    cycles: 25
     budget:
-      steps: 680
-      batch_size: 512
-      learning_rate: 0.03
+      steps: 100000
+      batch_size: 185
+      learning_rate: 0.0838
       weight_decay: 0.0
       clip: 1.0
       rounds: 4
       patience: 12
+      validation_targets: 8000
 data:
   class_path: ffbench.regimes.SensorSpace
   init_args:

@@ -10,7 +10,7 @@ trainer:
   fast_dev_run: false
   max_epochs: null
   min_epochs: null
-  max_steps: -1
+  max_steps: 940
   min_steps: null
   max_time: null
   limit_train_batches: null
@@ -44,25 +44,29 @@ trainer:
 model:
   class_path: ffbench.models.FieldFormerGamma
   init_args:
-    sensors: 8
-    radius: 3
+    sensors: 4
+    radius: 6
     tokens: null
-    width: 48
-    layers: 2
+    width: 32
+    layers: 1
     heads: 2
     dropout: 0.0
-    local_scaling: standardise
+    local_scaling: none
     hide_sensors: 0.02
     jitter: 0.2
     budget:
-      steps: 3300
-      batch_size: 128
-      learning_rate: 0.004
+      steps: 100000
+      batch_size: 114
+      learning_rate: 0.0133
       weight_decay: 0.0001
       clip: 1.0
       rounds: 4
       patience: 12
+      validation_targets: 8000
     physics: null
+    start: null
+    covariates: false
+    linear_head: false
 data:
   class_path: ffbench.regimes.SensorSpace
   init_args:

@@ -54,3 +54,4 @@ data:
     validation_sensors: null
     test_sensors: null
     folds: 1
+    validation_share: 0.0

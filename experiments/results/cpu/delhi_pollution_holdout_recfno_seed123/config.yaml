@@ -10,7 +10,7 @@ trainer:
   fast_dev_run: false
   max_epochs: null
   min_epochs: null
-  max_steps: -1
+  max_steps: 2309
   min_steps: null
   max_time: null
   limit_train_batches: null
@@ -47,16 +47,17 @@ model:
     grid: 16
     width: 16
     modes: 6
-    layers: 4
-    hide_rate: 0.1
+    layers: 3
+    hide_rate: 0.2
     budget:
-      steps: 12000
-      batch_size: 32
-      learning_rate: 0.01
+      steps: 100000
+      batch_size: 12
+      learning_rate: 0.00347
       weight_decay: 0.0001
       clip: 1.0
-      rounds: 4
+      rounds: 8
       patience: 12
+      validation_targets: 4000
 data:
   class_path: ffbench.regimes.Holdout
   init_args:
@@ -66,3 +67,4 @@ data:
     validation_sensors: null
     test_sensors: null
     folds: 1
+    validation_share: 0.0

@@ -10,7 +10,7 @@ trainer:
   fast_dev_run: false
   max_epochs: null
   min_epochs: null
-  max_steps: -1
+  max_steps: 378
   min_steps: null
   max_time: null
   limit_train_batches: null
@@ -44,10 +44,10 @@ trainer:
 model:
   class_path: ffbench.models.Hybrid
   init_args:
-    window: 12
+    window: 24
     margin: 48
     width: 64
-    layers: 3
+    layers: 2
     heads: 2
     dropout: 0.1
     gaps:
@@ -60,23 +60,30 @@ model:
       copied: 0.3
     hide_sensors: 0.05
     budget:
-      steps: 1400
-      batch_size: 10
-      learning_rate: 0.003
+      steps: 100000
+      batch_size: 3
+      learning_rate: 0.0117
       weight_decay: 0.05
       clip: 1.0
-      rounds: 2
+      rounds: 4
       patience: 12
+      validation_targets: 8000
     mixes: 4
     favour_median: 0.0
+    start:
+      rounds: 4
+      copied: 0.12
+      points: 0.03
+      cells: 3000000
+    blended: 0.0
+    covariates: false
+    convolve: true
+    even_out: 0.0
+    gains: 0.0
 data:
   class_path: ffbench.regimes.Outage
   init_args:
     source:
       class_path: ffbench.sources.DelhiPollution
     seed: 123
-    lengths:
-    - 6
-    - 24
-    - 168
-    - 336
+    lengths: null

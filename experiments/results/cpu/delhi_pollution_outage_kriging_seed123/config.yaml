@@ -51,8 +51,4 @@ data:
     source:
       class_path: ffbench.sources.DelhiPollution
     seed: 123
-    lengths:
-    - 6
-    - 24
-    - 168
-    - 336
+    lengths: null

@@ -10,7 +10,7 @@ trainer:
   fast_dev_run: false
   max_epochs: null
   min_epochs: null
-  max_steps: -1
+  max_steps: 992
   min_steps: null
   max_time: null
   limit_train_batches: null
@@ -44,22 +44,23 @@ trainer:
 model:
   class_path: ffbench.models.Senseiver
   init_args:
-    latents: 8
+    latents: 4
     width: 32
     heads: 4
     blocks: 1
     self_layers: 1
     frequencies: 16
-    highest_frequency: 16.0
-    hide_rate: 0.2
+    highest_frequency: 28.0
+    hide_rate: 0.3
     budget:
-      steps: 11000
-      batch_size: 128
-      learning_rate: 0.006
+      steps: 100000
+      batch_size: 165
+      learning_rate: 0.0232
       weight_decay: 0.0001
       clip: 1.0
       rounds: 4
       patience: 12
+      validation_targets: 8000
 data:
   class_path: ffbench.regimes.SensorSpace
   init_args:

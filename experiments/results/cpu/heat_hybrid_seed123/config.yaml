@@ -10,7 +10,7 @@ trainer:
   fast_dev_run: false
   max_epochs: null
   min_epochs: null
-  max_steps: -1
+  max_steps: 383
   min_steps: null
   max_time: null
   limit_train_batches: null
@@ -60,15 +60,26 @@ model:
       copied: 0.3
     hide_sensors: 0.05
     budget:
-      steps: 2400
+      steps: 100000
       batch_size: 10
       learning_rate: 0.003
       weight_decay: 0.05
       clip: 1.0
-      rounds: 2
+      rounds: 4
       patience: 12
+      validation_targets: 8000
     mixes: 4
     favour_median: 0.0
+    start:
+      rounds: 4
+      copied: 0.12
+      points: 0.03
+      cells: 3000000
+    blended: 0.0
+    covariates: false
+    convolve: true
+    even_out: 0.0
+    gains: 0.0
 data:
   class_path: ffbench.regimes.FullField
   init_args:
@@ -82,10 +93,11 @@ data:
         noise: 0.1
         seed: 42
         stated_error: 0.0
+        refine: 1
+        reference_sensors: 20
         start: paper
         start_seed: 0
         start_length: 0.08
-        refine: 1
         equation:
           class_path: ffbench.physics.equations.HeatEquation
           init_args:

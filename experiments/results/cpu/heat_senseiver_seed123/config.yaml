@@ -10,7 +10,7 @@ trainer:
   fast_dev_run: false
   max_epochs: null
   min_epochs: null
-  max_steps: -1
+  max_steps: 1180
   min_steps: null
   max_time: null
   limit_train_batches: null
@@ -53,13 +53,14 @@ model:
     highest_frequency: 16.0
     hide_rate: 0.1
     budget:
-      steps: 13000
+      steps: 100000
       batch_size: 256
       learning_rate: 0.006
       weight_decay: 0.0001
       clip: 1.0
       rounds: 4
       patience: 12
+      validation_targets: 8000
 data:
   class_path: ffbench.regimes.FullField
   init_args:
@@ -73,10 +74,11 @@ data:
         noise: 0.1
         seed: 42
         stated_error: 0.0
+        refine: 1
+        reference_sensors: 20
         start: paper
         start_seed: 0
         start_length: 0.08
-        refine: 1
         equation:
           class_path: ffbench.physics.equations.HeatEquation
           init_args:

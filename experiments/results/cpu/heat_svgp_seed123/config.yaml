@@ -10,7 +10,7 @@ trainer:
   fast_dev_run: false
   max_epochs: null
   min_epochs: null
-  max_steps: -1
+  max_steps: 680
   min_steps: null
   max_time: null
   limit_train_batches: null
@@ -47,13 +47,14 @@ model:
     inducing: 256
     cycles: 4
     budget:
-      steps: 4700
+      steps: 100000
       batch_size: 256
       learning_rate: 0.06
       weight_decay: 0.0
       clip: 1.0
       rounds: 4
       patience: 12
+      validation_targets: 8000
 data:
   class_path: ffbench.regimes.FullField
   init_args:
@@ -67,10 +68,11 @@ data:
         noise: 0.1
         seed: 42
         stated_error: 0.0
+        refine: 1
+        reference_sensors: 20
         start: paper
         start_seed: 0
         start_length: 0.08
-        refine: 1
         equation:
           class_path: ffbench.physics.equations.HeatEquation
           init_args:

@@ -44,12 +44,9 @@ trainer:
 model:
   class_path: ffbench.models.Assimilation
   init_args:
-    modes: 10
+    modes: 16
     source_nodes: 14
-    grids:
-    - 24
-    - 32
-    - 48
+    grids: null
 data:
   class_path: ffbench.regimes.FullField
   init_args:
@@ -63,6 +60,8 @@ data:
         noise: 0.1
         seed: 42
         stated_error: 0.0
+        refine: 1
+        reference_sensors: 32
         inputs: delhi
         start_seed: 0
         diffusivity: 0.0003
@@ -79,5 +78,6 @@ data:
         day: 5.0
         sponge_nodes: 4
         sponge_damping: 0.08
+        scheme: upwind
     seed: 123
     field_points: 100000

@@ -10,7 +10,7 @@ trainer:
   fast_dev_run: false
   max_epochs: null
   min_epochs: null
-  max_steps: -1
+  max_steps: 1066
   min_steps: null
   max_time: null
   limit_train_batches: null
@@ -44,25 +44,29 @@ trainer:
 model:
   class_path: ffbench.models.FieldFormerMLP
   init_args:
-    sensors: 4
-    radius: 8
+    sensors: 1
+    radius: 112
     tokens: null
-    width: 32
-    layers: 2
-    heads: 2
+    width: 16
+    layers: 1
+    heads: 1
     dropout: 0.0
-    local_scaling: none
+    local_scaling: centre
     hide_sensors: 0.1
     jitter: 0.2
     budget:
-      steps: 10000
+      steps: 100000
       batch_size: 128
       learning_rate: 0.004
       weight_decay: 0.0001
       clip: 1.0
       rounds: 4
       patience: 12
+      validation_targets: 8000
     physics: null
+    start: null
+    covariates: false
+    linear_head: false
 data:
   class_path: ffbench.regimes.FullField
   init_args:
@@ -76,6 +80,8 @@ data:
         noise: 0.1
         seed: 42
         stated_error: 0.0
+        refine: 1
+        reference_sensors: 32
         inputs: delhi
         start_seed: 0
         diffusivity: 0.0003
@@ -92,5 +98,6 @@ data:
         day: 5.0
         sponge_nodes: 4
         sponge_damping: 0.08
+        scheme: upwind
     seed: 123
     field_points: 100000

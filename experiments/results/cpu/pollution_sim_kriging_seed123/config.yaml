@@ -58,6 +58,8 @@ data:
         noise: 0.1
         seed: 42
         stated_error: 0.0
+        refine: 1
+        reference_sensors: 32
         inputs: delhi
         start_seed: 0
         diffusivity: 0.0003
@@ -74,5 +76,6 @@ data:
         day: 5.0
         sponge_nodes: 4
         sponge_damping: 0.08
+        scheme: upwind
     seed: 123
     field_points: 100000

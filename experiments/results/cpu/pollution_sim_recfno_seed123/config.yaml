@@ -10,7 +10,7 @@ trainer:
   fast_dev_run: false
   max_epochs: null
   min_epochs: null
-  max_steps: -1
+  max_steps: 1440
   min_steps: null
   max_time: null
   limit_train_batches: null
@@ -50,13 +50,14 @@ model:
     layers: 4
     hide_rate: 0.25
     budget:
-      steps: 14000
+      steps: 100000
       batch_size: 32
       learning_rate: 0.01
       weight_decay: 0.0001
       clip: 1.0
       rounds: 4
       patience: 12
+      validation_targets: 8000
 data:
   class_path: ffbench.regimes.FullField
   init_args:
@@ -70,6 +71,8 @@ data:
         noise: 0.1
         seed: 42
         stated_error: 0.0
+        refine: 1
+        reference_sensors: 32
         inputs: delhi
         start_seed: 0
         diffusivity: 0.0003
@@ -86,5 +89,6 @@ data:
         day: 5.0
         sponge_nodes: 4
         sponge_damping: 0.08
+        scheme: upwind
     seed: 123
     field_points: 100000

@@ -10,7 +10,7 @@ trainer:
   fast_dev_run: false
   max_epochs: null
   min_epochs: null
-  max_steps: -1
+  max_steps: 564
   min_steps: null
   max_time: null
   limit_train_batches: null
@@ -47,13 +47,14 @@ model:
     inducing: 256
     cycles: 4
     budget:
-      steps: 4800
+      steps: 100000
       batch_size: 256
       learning_rate: 0.06
       weight_decay: 0.0
       clip: 1.0
       rounds: 4
       patience: 12
+      validation_targets: 8000
 data:
   class_path: ffbench.regimes.FullField
   init_args:
@@ -67,6 +68,8 @@ data:
         noise: 0.1
         seed: 42
         stated_error: 0.0
+        refine: 1
+        reference_sensors: 32
         inputs: delhi
         start_seed: 0
         diffusivity: 0.0003
@@ -83,5 +86,6 @@ data:
         day: 5.0
         sponge_nodes: 4
         sponge_damping: 0.08
+        scheme: upwind
     seed: 123
     field_points: 100000

@@ -44,12 +44,9 @@ trainer:
 model:
   class_path: ffbench.models.Assimilation
   init_args:
-    modes: 10
+    modes: 16
     source_nodes: 14
-    grids:
-    - 24
-    - 32
-    - 48
+    grids: null
 data:
   class_path: ffbench.regimes.FullField
   init_args:
@@ -63,10 +60,11 @@ data:
         noise: 0.1
         seed: 42
         stated_error: 0.0
+        refine: 1
+        reference_sensors: 20
         start: paper
         start_seed: 0
         start_length: 0.08
-        refine: 1
         equation:
           class_path: ffbench.physics.equations.ShallowWaterEquation
           init_args:

@@ -10,7 +10,7 @@ trainer:
   fast_dev_run: false
   max_epochs: null
   min_epochs: null
-  max_steps: -1
+  max_steps: 836
   min_steps: null
   max_time: null
   limit_train_batches: null
@@ -44,25 +44,29 @@ trainer:
 model:
   class_path: ffbench.models.FieldFormerGamma
   init_args:
-    sensors: 4
-    radius: 8
+    sensors: 2
+    radius: 7
     tokens: null
-    width: 32
+    width: 48
     layers: 2
     heads: 2
     dropout: 0.0
-    local_scaling: none
+    local_scaling: centre
     hide_sensors: 0.1
     jitter: 0.2
     budget:
-      steps: 3900
-      batch_size: 128
-      learning_rate: 0.004
+      steps: 100000
+      batch_size: 119
+      learning_rate: 0.00115
       weight_decay: 0.0001
       clip: 1.0
       rounds: 4
       patience: 12
+      validation_targets: 8000
     physics: null
+    start: null
+    covariates: false
+    linear_head: false
 data:
   class_path: ffbench.regimes.FullField
   init_args:
@@ -76,10 +80,11 @@ data:
         noise: 0.1
         seed: 42
         stated_error: 0.0
+        refine: 1
+        reference_sensors: 20
         start: paper
         start_seed: 0
         start_length: 0.08
-        refine: 1
         equation:
           class_path: ffbench.physics.equations.ShallowWaterEquation
           init_args:

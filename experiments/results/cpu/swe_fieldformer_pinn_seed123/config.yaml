@@ -10,7 +10,7 @@ trainer:
   fast_dev_run: false
   max_epochs: null
   min_epochs: null
-  max_steps: -1
+  max_steps: 864
   min_steps: null
   max_time: null
   limit_train_batches: null
@@ -44,34 +44,41 @@ trainer:
 model:
   class_path: ffbench.models.FieldFormer
   init_args:
-    sensors: 4
-    radius: 8
+    sensors: 2
+    radius: 5
     tokens: null
     width: 32
-    layers: 2
+    layers: 1
     heads: 2
     dropout: 0.0
     local_scaling: none
     hide_sensors: 0.1
     jitter: 0.2
     budget:
-      steps: 1200
-      batch_size: 128
-      learning_rate: 0.004
+      steps: 100000
+      batch_size: 234
+      learning_rate: 0.012
       weight_decay: 0.0001
       clip: 1.0
       rounds: 4
       patience: 12
+      validation_targets: 8000
     physics:
       weight: 0.2
-      points: 32
+      points: 8
       huber_steps: 20.0
-      boundary_points: 16
+      boundary_points: 8
       periodic_weight: 0.2
       sponge_weight: 0.03
       radiation_weight: 0.01
       fastest_wave: 2.0
       source_grid: 16
+      difference_weight: 0.3
+      unread_weight: 0.002
+      reach: 0.4
+    start: null
+    covariates: false
+    linear_head: true
 data:
   class_path: ffbench.regimes.FullField
   init_args:
@@ -85,10 +92,11 @@ data:
         noise: 0.1
         seed: 42
         stated_error: 0.0
+        refine: 1
+        reference_sensors: 20
         start: paper
         start_seed: 0
         start_length: 0.08
-        refine: 1
         equation:
           class_path: ffbench.physics.equations.ShallowWaterEquation
           init_args:

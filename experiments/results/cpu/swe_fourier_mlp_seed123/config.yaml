@@ -10,7 +10,7 @@ trainer:
   fast_dev_run: false
   max_epochs: null
   min_epochs: null
-  max_steps: -1
+  max_steps: 2396
   min_steps: null
   max_time: null
   limit_train_batches: null
@@ -45,18 +45,19 @@ model:
   class_path: ffbench.models.FourierMLP
   init_args:
     width: 256
-    layers: 3
-    harmonics: 8
-    periods: 256
-    shortest_period: 100.0
+    layers: 2
+    harmonics: 4
+    periods: 173
+    shortest_period: 26.7
     budget:
-      steps: 8900
-      batch_size: 1024
-      learning_rate: 0.003
+      steps: 100000
+      batch_size: 732
+      learning_rate: 0.00863
       weight_decay: 0.0001
       clip: 1.0
       rounds: 4
       patience: 12
+      validation_targets: 8000
     physics: null
 data:
   class_path: ffbench.regimes.FullField
@@ -71,10 +72,11 @@ data:
         noise: 0.1
         seed: 42
         stated_error: 0.0
+        refine: 1
+        reference_sensors: 20
         start: paper
         start_seed: 0
         start_length: 0.08
-        refine: 1
         equation:
           class_path: ffbench.physics.equations.ShallowWaterEquation
           init_args:

@@ -10,7 +10,7 @@ trainer:
   fast_dev_run: false
   max_epochs: null
   min_epochs: null
-  max_steps: -1
+  max_steps: 1283
   min_steps: null
   max_time: null
   limit_train_batches: null
@@ -44,25 +44,28 @@ trainer:
 model:
   class_path: ffbench.models.ImputeFormer
   init_args:
-    window: 24
-    width: 32
+    window: 15
+    width: 64
     embedding: 16
-    layers: 2
+    layers: 1
     heads: 2
     projectors: 8
     dropout: 0.0
     hide_rates:
     - 0.2
+    - 0.5
+    - 0.8
     hide_sensors: 0.1
     fourier_weight: 0.01
     budget:
-      steps: 8600
+      steps: 100000
       batch_size: 4
-      learning_rate: 0.003
+      learning_rate: 0.00518
       weight_decay: 0.0001
       clip: 5.0
       rounds: 4
       patience: 12
+      validation_targets: 8000
 data:
   class_path: ffbench.regimes.FullField
   init_args:
@@ -76,10 +79,11 @@ data:
         noise: 0.1
         seed: 42
         stated_error: 0.0
+        refine: 1
+        reference_sensors: 20
         start: paper
         start_seed: 0
         start_length: 0.08
-        refine: 1
         equation:
           class_path: ffbench.physics.equations.ShallowWaterEquation
           init_args:

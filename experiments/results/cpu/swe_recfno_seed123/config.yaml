@@ -10,7 +10,7 @@ trainer:
   fast_dev_run: false
   max_epochs: null
   min_epochs: null
-  max_steps: -1
+  max_steps: 1198
   min_steps: null
   max_time: null
   limit_train_batches: null
@@ -47,16 +47,17 @@ model:
     grid: 16
     width: 24
     modes: 4
-    layers: 3
-    hide_rate: 0.2
+    layers: 2
+    hide_rate: 0.3
     budget:
-      steps: 14000
-      batch_size: 32
-      learning_rate: 0.01
+      steps: 100000
+      batch_size: 87
+      learning_rate: 0.0339
       weight_decay: 0.0001
       clip: 1.0
       rounds: 4
       patience: 12
+      validation_targets: 8000
 data:
   class_path: ffbench.regimes.FullField
   init_args:
@@ -70,10 +71,11 @@ data:
         noise: 0.1
         seed: 42
         stated_error: 0.0
+        refine: 1
+        reference_sensors: 20
         start: paper
         start_seed: 0
         start_length: 0.08
-        refine: 1
         equation:
           class_path: ffbench.physics.equations.ShallowWaterEquation
           init_args:

@@ -10,7 +10,7 @@ trainer:
   fast_dev_run: false
   max_epochs: null
   min_epochs: null
-  max_steps: -1
+  max_steps: 222
   min_steps: null
   max_time: null
   limit_train_batches: null
@@ -45,15 +45,16 @@ model:
   class_path: ffbench.models.SVGP
   init_args:
     inducing: 384
-    cycles: 12
+    cycles: 21
     budget:
-      steps: 2600
-      batch_size: 512
-      learning_rate: 0.03
+      steps: 100000
+      batch_size: 987
+      learning_rate: 0.0942
       weight_decay: 0.0
       clip: 1.0
       rounds: 4
       patience: 12
+      validation_targets: 8000
 data:
   class_path: ffbench.regimes.FullField
   init_args:
@@ -67,10 +68,11 @@ data:
         noise: 0.1
         seed: 42
         stated_error: 0.0
+        refine: 1
+        reference_sensors: 20
         start: paper
         start_seed: 0
         start_length: 0.08
-        refine: 1
         equation:
           class_path: ffbench.physics.equations.ShallowWaterEquation
           init_args:

@@ -51,32 +51,39 @@ model:
     heads: 2
     dropout: 0.1
     gaps:
-      points: 0.03
-      outages: 0.3
+      points: 0.1
+      outages: 0.2
       longest_outage: 400
-      group_outages: 0.0
-      blackouts: 0.0
+      group_outages: 0.1
+      blackouts: 0.1
       longest_blackout: 24
-      copied: 0.5
+      copied: 0.0
     hide_sensors: 0.0
     budget:
-      steps: 1500
+      steps: 1200
       batch_size: 8
       learning_rate: 0.003
       weight_decay: 0.05
       clip: 1.0
       rounds: 1
       patience: 12
+      validation_targets: null
     mixes: 4
     favour_median: 0.0
+    start:
+      rounds: 7
+      copied: 0.14
+      points: 0.01
+      cells: 33554432
+    blended: 0.3
+    covariates: false
+    convolve: true
+    even_out: 0.0
+    gains: 0.0
 data:
   class_path: ffbench.regimes.Outage
   init_args:
     source:
       class_path: ffbench.sources.DelhiPollution
     seed: 123
-    lengths:
-    - 6
-    - 24
-    - 168
-    - 336
+    lengths: null
