@@ -52,7 +52,10 @@ def budget_of(budget: str, comparisons: Iterable[Comparison]) -> str:
     if not caps or 0 in caps:
         return f"The runs are those of the budget {budget}."
     seconds = " or ".join(f"{cap:g}" for cap in sorted(caps))
-    return f"The runs are those of the budget {budget}, which caps training at about {seconds} seconds a fit, besides validation."
+    return (
+        f"The runs are those of the budget {budget}, "
+        f"which caps training at about {seconds} seconds a fit, besides validation."
+    )
 
 
 def described(datasets: Iterable[str]) -> str:
