@@ -52,15 +52,20 @@ def test_the_evidence_finds_how_many_modes_the_start_has():
     assert model.diagnostics()["modes"] == 3
 
 
-@pytest.mark.parametrize(("error", "least", "most"), [(1, 1, 1.25), (4, 3, 5)])
-def test_leaving_sensors_out_finds_by_how_much_the_prior_is_too_narrow(error, least, most):
-    """Each group reads weights of its own, so that its error when it is left out is that of the prior."""
+@pytest.mark.parametrize(
+    ("count", "error", "least", "most"), [(10, 1, 1, 1.25), (10, 4, 3, 5), (5, 1, 2.3, 3), (5, 4, 3, 5)]
+)
+def test_leaving_sensors_out_finds_by_how_much_the_prior_is_too_narrow(count, error, least, most):
+    """Each group reads weights of its own, so that its error when it is left out is that of the prior.
+
+    Five groups cannot vouch for an interval, so theirs is widened even where the prior is right.
+    """
     torch.manual_seed(0)
     split = SensorSpace(ShallowWater(grid=8, frames=20, duration=0.1)).current
     basis = PeriodicBasis(ShallowWaterEquation(), split.problem, modes=6)
     root, noise = basis.prior(basis.settings, 0), basis.noise(basis.settings)
     weights, groups = error * root * torch.randn_like(root), []
-    for rows in (30 * noise / root).diag().chunk(8):
+    for rows in (30 * noise / root).diag().chunk(count):
         groups.append(Group(Normal.of(rows, rows @ weights + noise * torch.randn(len(rows))), rows))
     basis.measure_widening(groups)
     assert least <= basis.widening < most

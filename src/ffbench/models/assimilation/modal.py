@@ -9,10 +9,14 @@ from torch import Tensor
 
 from ffbench.core.records import QUANTILES, Observations
 from ffbench.models.assimilation.regression import Basis, Normal, total
-from ffbench.models.calibration import WIDENING, conformal_quantile
+from ffbench.models.calibration import conformal_quantile
 
 GROUPS = 16
 """Sensors are left out in at most this many groups."""
+ENOUGH_GROUPS = 9
+"""The fewest that can vouch for a 90% interval, since a new one exceeds the worst of n with probability 1 / (n + 1)."""
+UNMEASURED = 2.5
+"""The least widening with fewer groups. Simulations with three to seven sensors needed between 1 and 2.3."""
 PROBES = 200
 """A group that is left out is estimated at about this many of its readings."""
 DECISIVE = 10.0
@@ -95,8 +99,9 @@ class ModalBasis(Basis):
         when readings are added has the variance that they remove, and that can be checked.
         """
         groups = [group for group in groups if group.normal.count]
+        least = 1.0 if len(groups) >= ENOUGH_GROUPS else UNMEASURED  # sensors cannot show that narrower would do
         if len(groups) < 3:
-            self.widening.fill_(WIDENING**2)
+            self.widening.fill_(least)
             return
         everything = total(group.normal for group in groups)
         root, noise = self.prior(self.settings, len(everything.moment)), self.noise(self.settings)
@@ -107,4 +112,4 @@ class ModalBasis(Basis):
             removed = (group.probes @ other_spread).square().sum(1) - (group.probes @ spread).square().sum(1)
             changes.append((group.probes @ (mean - other_mean)).abs() / removed.clamp(min=1e-30).sqrt())
         factor = conformal_quantile(torch.cat(changes)) / torch.special.ndtri(QUANTILES[-1])
-        self.widening.copy_(factor.clamp(min=1))  # a few sensors cannot show that narrower would do
+        self.widening.copy_(factor.clamp(min=least))
