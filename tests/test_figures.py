@@ -14,8 +14,7 @@ figures = SimpleNamespace(**runpy.run_path(str(ROOT / "benchmarks/figures.py")))
 def test_the_pages_hold_the_kept_runs():
     kept = figures.Kept(ROOT / "experiments/results")
     pages = [path.read_text(encoding="utf-8") for path in figures.PAGES]
-    shown = {found[2] for page in pages for found in figures.BLOCK.finditer(page)}
-    assert shown == set(kept.tables())
+    assert {found[2] for page in pages for found in figures.BLOCK.finditer(page)} == set(kept.tables())
     for page in pages:
         assert page == figures.current(page, kept), "Run `python benchmarks/figures.py`."
 
